@@ -1,0 +1,21 @@
+"""Files as people have them, turned into documents and labels. docs/data.md describes every format."""
+
+from doctriage.readers.decoding import decode
+from doctriage.readers.label_lists import LabelEntry, read_labels
+from doctriage.readers.options import FORMATS, AmbiguousFileError, ReadOptions
+from doctriage.readers.reading import Reading, read, read_document
+from doctriage.readers.rows import BadRow, Row
+
+__all__ = [
+    "FORMATS",
+    "AmbiguousFileError",
+    "BadRow",
+    "LabelEntry",
+    "ReadOptions",
+    "Reading",
+    "Row",
+    "decode",
+    "read",
+    "read_document",
+    "read_labels",
+]

@@ -1,0 +1,72 @@
+"""Bytes to text."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from itertools import islice
+from typing import BinaryIO
+
+from doctriage.errors import InvalidInputError, TooLargeError
+from doctriage.readers import limits
+from doctriage.readers.rows import File
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    encoding = encoding or detect_encoding(BytesIO(data))
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise InvalidInputError(f"The file is not valid {encoding} text. Save it as UTF-8.") from None
+
+
+def detect_encoding(stream: BinaryIO) -> str:
+    import chardet
+
+    # The first accent may come a million rows in, so the sample skips what is plain ASCII.
+    blocks = iter(partial(stream.read, 4096), b"")
+    sample = next(blocks, b"") + b"".join(islice((block for block in blocks if not block.isascii()), 48))
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
+    )["encoding"]
+    if found is None:
+        raise InvalidInputError("The file is not text in any known encoding. Save it as UTF-8.")
+    return "utf-8" if sample.isascii() and found == "cp1252" else found
+
+
+class TextFile:
+    """The lines of a file, as often as they are asked for."""
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        with file.path.open("rb") as stream:
+            self.encoding = file.options.encoding or detect_encoding(stream)
+
+    def lines(self, *, tracked: bool = False) -> Iterator[str]:
+        """Lines with their endings. Bytes that are not text stay in them, for `fault` to find."""
+        size, number = self.file.path.stat().st_size, 0
+        with self.file.path.open(encoding=self.encoding, errors="surrogateescape", newline="") as text:
+            try:
+                for number, line in enumerate(iter(partial(text.readline, limits.MAX_ROW_CHARACTERS), ""), 1):
+                    if len(line) == limits.MAX_ROW_CHARACTERS:
+                        raise TooLargeError(
+                            f"{self.file.name} line {number} is over the limit of "
+                            f"{limits.MAX_ROW_CHARACTERS:,} characters. Put one document on each line."
+                        )
+                    if tracked and number % 64 == 0:
+                        self.file.advance(text.buffer.tell() / size)
+                    yield line.removeprefix("\ufeff")
+            except UnicodeError:
+                raise InvalidInputError(
+                    f"{self.file.name} is cut short or is not {self.encoding} text, after line {number}. "
+                    "Save it again as UTF-8, or give --encoding."
+                ) from None
+
+    def fault(self, text: str) -> str | None:
+        if text.isascii() or not _UNDECODED.search(text):
+            return None
+        return (
+            f"It holds bytes that are not {self.encoding} text. Save the file as UTF-8, or give --encoding."
+        )

@@ -1,0 +1,48 @@
+"""How our own exports spell what a plain table cannot hold. The writers and the readers share it."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+
+COLUMNS = (
+    "id",
+    "title",
+    "text",
+    "date",
+    "labels",
+    "label_source",
+    "status",
+    "label_sources",
+    "undecided",
+    "best_guess",
+    "metadata",
+)
+CONTINUED = "continued"
+# These describe a decision and not the document, so they do not come back as metadata.
+OUTCOME_COLUMNS = ("status", "label_sources", "undecided", "best_guess", CONTINUED)
+SOURCES = ("import", "person", "rule", "model")
+LABEL_SEPARATOR = ";"
+
+# Apostrophes are part of the pattern so that text which starts with '= survives the round trip.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@＝＋－＠])")
+
+
+def is_export(columns: Collection[str]) -> bool:
+    return "labels" in columns and "label_source" in columns
+
+
+def defuse(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def restore(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def label_cell(labels: Sequence[str] | None) -> str:
+    """Plain names where they can be told apart, or else a JSON list."""
+    if labels is None:
+        return ""
+    if labels and not any(LABEL_SEPARATOR in label or label.startswith("[") for label in labels):
+        return f"{LABEL_SEPARATOR} ".join(labels)
+    return json.dumps(list(labels), ensure_ascii=False)

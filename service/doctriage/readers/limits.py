@@ -1,0 +1,31 @@
+"""Every bound on what is read. docs/data.md states them."""
+
+from doctriage.errors import TooLargeError
+
+MB = 2**20
+
+MAX_COLLECTION_BYTES = 8192 * MB
+MAX_DOCUMENT_BYTES = 100 * MB
+MAX_LABEL_LIST_BYTES = 32 * MB
+MAX_ROW_CHARACTERS = 16_000_000
+MAX_COLUMNS = 16_384
+MAX_FILES = 1_000_000
+MAX_PAGES = 2_000
+MAX_ATTACHMENTS = 100
+
+PARSER_MEMORY = 2048 * MB
+DOCUMENT_SECONDS = 30
+WORKBOOK_SECONDS = 300
+
+UNPACKED_ALLOWANCE = 256 * MB
+MAX_PACKING_RATIO = 100
+
+
+def unpacked_limit(packed: int) -> int:
+    """Real text packs about five to one, so only a file made to explode comes near this."""
+    return min(MAX_COLLECTION_BYTES, max(UNPACKED_ALLOWANCE, packed * MAX_PACKING_RATIO))
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"{what} is over the limit of {limit // MB:,} MB. Split it into smaller files.")

@@ -1,0 +1,79 @@
+"""What a user can say about a file, and the error that asks them to say it."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from doctriage.errors import InvalidInputError
+
+DOCUMENT_FORMATS = ("text", "markdown", "html", "pdf", "docx", "eml")
+FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "fasttext", "lines", "mbox", "zip", *DOCUMENT_FORMATS)
+
+NONE = "none"
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " ", "newline": "\n"}
+
+
+class AmbiguousFileError(InvalidInputError):
+    """The file can be read in more than one way. `option` is the ReadOptions field that settles it."""
+
+    def __init__(self, message: str, option: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.option = option
+        self.columns = list(columns)
+
+
+def _option(help: str, default: object = None) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = _option(f"The file's format, if its name does not tell: {', '.join(FORMATS)}.")
+    encoding: str | None = _option("The text encoding, such as utf-8 or cp1252. Detected if not given.")
+    delimiter: str | None = _option("What separates the cells of a CSV file: a character, or 'tab'.")
+    sheet: str | None = _option("The sheet of a workbook to read, by name or number.")
+    text_column: str | None = _option("The column that holds the text, by name or number.")
+    title_column: str | None = _option("The column that holds the title, or 'none'.")
+    id_column: str | None = _option("The column that holds each document's id, or 'none'.")
+    label_column: str | None = _option(
+        "The column that holds the labels, several 0/1 columns with commas between, or 'none'."
+    )
+    date_column: str | None = _option("The column that holds the date, or 'none'.")
+    label_separator: str | None = _option("What separates several labels in one cell, or 'none'.")
+    date_order: Literal["dmy", "mdy"] | None = _option(
+        "Whether 01/02/2024 has the day first (dmy) or the month first (mdy)."
+    )
+    blank_means_none: bool = _option(
+        "A blank label means that no label applies, instead of not labelled yet.", default=False
+    )
+    ignore_labels: bool = _option("Read the documents and leave their labels out.", default=False)
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            # A form sends an empty string for a control that was left alone.
+            if getattr(self, option.name) == "":
+                object.__setattr__(self, option.name, option.default)
+        if self.format not in (None, *FORMATS):
+            raise InvalidInputError(f"--format {self.format} is unknown. Use one of: {', '.join(FORMATS)}.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InvalidInputError(f"--date-order {self.date_order} is unknown. Use dmy or mdy.")
+        if self.delimiter and (len(mark := separator(self.delimiter)) != 1 or mark in '"\r\n'):
+            raise InvalidInputError(
+                f"--delimiter {self.delimiter!r} cannot separate cells. Use one character, or 'tab'."
+            )
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InvalidInputError(
+                f"--encoding {self.encoding} is unknown. Use a name such as utf-8, utf-16 or cp1252."
+            ) from None
+
+
+def separator(typed: str) -> str:
+    """The character meant by a name such as 'tab', which is hard to type into a shell or a form."""
+    return "\t" if typed == r"\t" else SEPARATORS.get(typed.lower(), typed)
+
+
+def separator_name(mark: str) -> str:
+    return next((name for name, known in SEPARATORS.items() if known == mark), repr(mark))

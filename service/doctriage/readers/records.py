@@ -1,0 +1,232 @@
+"""Records with named fields, from a table or from JSON, turned into documents and labels."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from doctriage.documents import Document
+from doctriage.errors import InvalidInputError, TooLargeError
+from doctriage.readers import dates, exported, label_cells, limits
+from doctriage.readers.columns import Columns, Layout, may_fill_role
+from doctriage.readers.label_cells import is_blank
+from doctriage.readers.options import NONE, AmbiguousFileError, separator, separator_name
+from doctriage.readers.rows import BadRow, File, Row, Rows, distinct_labels, listed, quoted, unlabelled
+
+_SAMPLE_RECORDS = 200
+
+
+@dataclass(frozen=True)
+class Record:
+    place: str
+    fields: Mapping[str, Any]
+
+
+Scan = Callable[..., Iterator[Record | BadRow]]
+"""Starts one more pass over a file. The pass that is given `tracked=True` reports its progress."""
+
+
+class RecordReader:
+    """Reads in one pass, and looks through the whole file only when a value raises a doubt."""
+
+    def __init__(self, file: File, scan: Scan, headers: Sequence[str] | None = None) -> None:
+        self._file, self._options, self._scan = file, file.options, scan
+        self._is_table = headers is not None
+        self._headers = dict.fromkeys(headers or ())
+
+    def rows(self) -> Rows:
+        if not self._is_table:
+            for fields in islice(self._all_fields(), _SAMPLE_RECORDS):
+                self._add_headers(fields)
+        if self._headers:
+            self._settle_layout()
+        for record in self._scan(tracked=True):
+            if isinstance(record, BadRow):
+                yield record
+                continue
+            # In JSON, the first label may come after any number of records without one.
+            if any(map(may_fill_role, self._add_headers(record.fields))):
+                self._settle_layout()
+            try:
+                yield self._row(record)
+            except AmbiguousFileError:
+                raise
+            except InvalidInputError as error:
+                yield BadRow(record.place, str(error))
+
+    def _all_fields(self) -> Iterator[Mapping[str, Any]]:
+        return (record.fields for record in self._scan() if isinstance(record, Record))
+
+    def _values(self, column: str | None) -> Iterator[object]:
+        return (fields[column] for fields in self._all_fields() if column in fields)
+
+    def _add_headers(self, fields: Mapping[str, Any]) -> list[str]:
+        new = [key for key in fields if key not in self._headers]
+        self._headers.update(dict.fromkeys(new))
+        if len(self._headers) > limits.MAX_COLUMNS:
+            raise TooLargeError(
+                f"{self._file.name} has over {limits.MAX_COLUMNS:,} different fields. "
+                'Put fields that vary from record to record inside "metadata".'
+            )
+        return new
+
+    def _settle_layout(self) -> None:
+        headers = list(self._headers)
+        self._file.report.columns[:] = headers
+        columns = Columns(self._file.name, headers, self._options)
+        if "label" not in columns.roles and len(columns.free) > 1:
+            flags = label_cells.flag_columns(self._all_fields(), columns.free)
+            if len(flags) > 1:
+                columns.take_flags(flags)
+        self._layout = columns.layout()
+        self._taken = self._layout.taken
+        for sentence in self._describe(self._layout):
+            self._file.note(sentence)
+
+    def _describe(self, layout: Layout) -> Iterator[str]:
+        roles = ", ".join(f"{role} from {quoted(column)}" for role, column in layout.roles.items())
+        yield f"Took {roles}."
+        if layout.is_export:
+            yield "It is a doctriage export: each row keeps the source of its labels."
+        elif rest := [header for header in self._headers if header not in self._taken]:
+            yield f"Kept as metadata: {listed(rest)}."
+        if self._options.ignore_labels:
+            return
+        if layout.flags:
+            yield f"Each of these 0/1 columns is a label: {listed(layout.flags)}. --label-column overrides that."
+        elif not layout.label:
+            yield "No column holds labels. If one does, name it with --label-column."
+
+    def _row(self, record: Record) -> Row:
+        fields = record.fields
+        if not (self._headers and fields):
+            raise InvalidInputError('The record is empty. Give it a "text", or remove it.')
+        layout = self._layout
+        text, title = self._string(fields, layout.text), self._string(fields, layout.title)
+        # JSON and our exports can say that a text is empty. A blank cell may as well be a slip.
+        stated = layout.is_export or (not self._is_table and fields.get(layout.text) is not None)
+        if not (stated or text.strip() or title.strip()):
+            raise InvalidInputError(
+                f"There is no text in {quoted(layout.text)}. Fill it in, or remove the row."
+            )
+        id = self._string(fields, layout.id)
+        source = self._string(fields, "label_source").strip().lower() if layout.is_export else ""
+        is_ours = source in ("", *exported.SOURCES) and layout.is_export
+        document = Document.create(
+            text,
+            id=(id.strip() if self._is_table and not layout.is_export else id) if id.strip() else None,
+            title=title,
+            date=self._date(self._string(fields, layout.date)),
+            metadata=self._metadata(fields, skip="label_source" if is_ours else None),
+        )
+        if self._options.ignore_labels:
+            return Row(document, None, None, record.place)
+        return Row(document, self._labels(fields), source if is_ours and source else None, record.place)
+
+    @staticmethod
+    def _string(fields: Mapping[str, Any], column: str | None) -> str:
+        value = fields.get(column) if column else None
+        if isinstance(value, str):
+            return value
+        if isinstance(value, dict | list | bool):
+            raise InvalidInputError(f"{quoted(column)} holds {quoted(value)}. Give it a string.")
+        return "" if is_blank(value) else label_cells.label_name(value)
+
+    def _metadata(self, fields: Mapping[str, Any], skip: str | None) -> dict[str, Any]:
+        metadata = {
+            key: value.strip() if self._is_table else value
+            for key, value in fields.items()
+            if key not in self._taken and key != skip and not is_blank(value)
+        }
+        nested = metadata.get("metadata")
+        if self._is_table and nested:
+            with suppress(ValueError, RecursionError):
+                nested = json.loads(nested)
+        if isinstance(nested, dict):
+            del metadata["metadata"]
+            metadata |= nested
+        return metadata
+
+    def _date(self, text: str) -> datetime | None:
+        return dates.parse_date(text, self._date_order if dates.needs_order(text) else None)
+
+    @cached_property
+    def _date_order(self) -> dates.Order:
+        column = self._layout.date
+        order = self._options.date_order
+        if order is None:
+            shown = dates.orders_shown(map(str, self._values(column)))
+            if len(shown) != 1:
+                example = next(filter(dates.needs_order, map(str, self._values(column))), "")
+                problem = (
+                    f"the dates {listed(shown.values())} disagree on whether the day or the month comes first"
+                    if shown
+                    else f"the date {quoted(example)} could have the day or the month first"
+                )
+                raise self._doubt(f"{problem}. Give --date-order dmy or --date-order mdy", "date_order")
+            [order] = shown
+        self._file.note(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
+        return order
+
+    def _labels(self, fields: Mapping[str, Any]) -> tuple[str, ...] | None:
+        if self._layout.flags:
+            return self._flagged(fields)
+        if self._layout.label is None:
+            return None
+        value = fields.get(self._layout.label)
+        if (names := label_cells.as_list(value)) is not None:
+            return distinct_labels(label_cells.label_name(name) for name in names if name is not None)
+        cell = "" if is_blank(value) else label_cells.label_name(value).strip()
+        if not self._options.label_separator and not any(mark in cell for mark in ",;|\n"):
+            return distinct_labels([cell]) or self._blank()
+        return distinct_labels(cell.split(self._separator) if self._separator else [cell]) or self._blank()
+
+    def _flagged(self, fields: Mapping[str, Any]) -> tuple[str, ...] | None:
+        cells = {column: fields[column] for column in self._layout.flags if not is_blank(fields.get(column))}
+        marks = {column: label_cells.mark(cell) for column, cell in cells.items()}
+        for column, mark in marks.items():
+            if mark is None:
+                raise InvalidInputError(f"{quoted(column)} holds {quoted(cells[column])}. Write 0 or 1.")
+        return distinct_labels(column for column, mark in marks.items() if mark) if marks else self._blank()
+
+    def _blank(self) -> tuple[()] | None:
+        self._file.note(
+            "A blank label means that no label applies."
+            if self._options.blank_means_none
+            else "A blank label means not labelled yet. If no label applies there, give --blank-means-none."
+        )
+        return unlabelled(self._options)
+
+    @cached_property
+    def _separator(self) -> str | None:
+        if given := self._options.label_separator:
+            mark = None if given.lower() == NONE else separator(given)
+        elif self._layout.is_export:
+            return exported.LABEL_SEPARATOR
+        else:
+            mark = self._evident_separator()
+        self._file.note(
+            f"Labels in one cell are split at each {separator_name(mark)}."
+            if mark
+            else "A cell is one label."
+        )
+        return mark
+
+    def _evident_separator(self) -> str:
+        examples, commas_split = label_cells.survey_separators(self._values(self._layout.label))
+        marks = [mark for mark in label_cells.SURE_SEPARATORS if mark in examples] or [","]
+        if len(marks) == 1 and (marks != [","] or commas_split):
+            return marks[0]
+        choices = " or ".join(f"--label-separator {separator_name(mark)}" for mark in marks)
+        raise self._doubt(
+            f"{listed(examples[mark] for mark in marks)} could be one label or several. "
+            f"Give {choices} to split there, or --label-separator none to keep each cell whole",
+            "label_separator",
+        )
+
+    def _doubt(self, problem: str, option: str) -> AmbiguousFileError:
+        return AmbiguousFileError(f"In {self._file.name}, {problem}.", option, list(self._headers))

@@ -1,0 +1,79 @@
+"""What a reader is given and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from doctriage.documents import Document, clean_label
+from doctriage.readers.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Row:
+    """`labels` is None if not labelled yet and () if none applies. Only our exports state a `source`."""
+
+    document: Document
+    labels: tuple[str, ...] | None
+    source: str | None
+    place: str
+
+
+@dataclass(frozen=True)
+class BadRow:
+    place: str
+    message: str
+
+
+Rows = Iterator[Row | BadRow]
+
+MAX_NOTES = 100
+
+
+@dataclass
+class Report:
+    """How the reading goes, filled in by the readers as they find out."""
+
+    notes: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    progress: float = 0.0
+
+    def note(self, sentence: str) -> None:
+        if len(self.notes) < MAX_NOTES and sentence not in self.notes:
+            self.notes.append(sentence)
+
+
+@dataclass(frozen=True)
+class File:
+    """A plain file on disk, so that a reader can look through all of it before it settles a doubt."""
+
+    path: Path
+    name: str
+    options: ReadOptions
+    report: Report
+    advance: Callable[[float], None] = lambda share: None
+
+    def note(self, sentence: str) -> None:
+        self.report.note(sentence)
+
+
+def distinct_labels(names: Iterable[str]) -> tuple[str, ...]:
+    labels: dict[str, str] = {}
+    for label in map(clean_label, filter(str.strip, names)):
+        labels.setdefault(label.casefold(), label)
+    return tuple(labels.values())
+
+
+def unlabelled(options: ReadOptions) -> tuple[()] | None:
+    """The labels of a document that comes with none."""
+    return () if options.blank_means_none and not options.ignore_labels else None
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and on one line, for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    names = [quoted(value) for value in values]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
