@@ -1,0 +1,35 @@
+"""Word weights for `tfidf(word)`."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from doctriage_rules.documents import Document
+from doctriage_rules.words import fold, split
+
+_UNSEEN = ""
+_KEPT_WORDS = 50_000
+_LONGEST_KEPT = 40
+_COUNTED_WORDS = 1_000_000
+
+
+def freeze_idf(documents: Iterable[Document]) -> dict[str, float]:
+    """The idf of the 50,000 commonest words, and under the key "" that of any other."""
+    frequencies: Counter[str] = Counter()
+    total = 0
+    for document in documents:
+        total += 1
+        words = {*split(document.title), *split(document.text)}
+        frequencies.update({fold(word) for word in words if len(word) <= _LONGEST_KEPT})
+        if len(frequencies) > _COUNTED_WORDS:
+            frequencies = Counter(dict(frequencies.most_common(_COUNTED_WORDS // 2)))
+    kept = heapq.nsmallest(_KEPT_WORDS, frequencies.items(), key=lambda item: (-item[1], item[0]))
+    return {word: round(math.log((1 + total) / (1 + seen)) + 1, 4) for word, seen in [*kept, (_UNSEEN, 0)]}
+
+
+def unit_vector(words: Iterable[str], idf: Mapping[str, float]) -> dict[str, float]:
+    unseen = idf.get(_UNSEEN, 1.0)
+    weights = {word: times * idf.get(word, unseen) for word, times in Counter(map(fold, words)).items()}
+    length = math.hypot(*weights.values()) or 1.0
+    return {word: weight / length for word, weight in weights.items()}
