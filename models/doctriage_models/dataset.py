@@ -1,0 +1,196 @@
+"""Examples as learners see them. Text is read in batches and never kept."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from doctriage_models.arrays import Integers, Keys, Sparse
+from doctriage_models.encoder import Encoder
+from doctriage_models.errors import ModelError
+from doctriage_models.examples import Example, Progress, VectorCache
+from doctriage_models.features import Features, Vocabulary, bags_of, batches
+from doctriage_models.options import TrainingOptions
+from doctriage_models.tokens import METADATA, WORDS, ZONE_BITS
+
+MAX_LABELS = 20_000
+MAX_FEATURES = 1_000_000
+MAX_STREAMING_FEATURES = 100_000
+# Below this many documents, a feature seen once is still worth keeping.
+FEW_DOCUMENTS = 2_000
+
+
+class Dataset:
+    """`truth` is documents by labels. Documents of one `group` have the same words."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        options: TrainingOptions,
+        progress: Progress,
+        cache: VectorCache | None,
+    ):
+        self.options, self.progress = options, progress
+        self.encoder = Encoder.open(options.encoder) if options.encoder else None
+        self._examples = examples
+        self._cache = _MemoryCache() if cache is None else cache
+        self._streams = options.learner == "streaming"
+        self._read()
+        self.width = len(self.vocabulary.keys) + (self.encoder.width if self.encoder else 0)
+
+    def __len__(self) -> int:
+        return len(self.label_sets)
+
+    @cached_property
+    def matrix(self) -> Sparse:
+        """Every document's features at once."""
+        return self._whole.rows
+
+    def batches(self) -> Iterator[tuple[Integers, Features]]:
+        """Row numbers with their features, from memory unless the learner streams."""
+        if self._streams:
+            yield from self._featurise()
+            return
+        (starts, columns, values), words, known = self._whole
+        step = max(1, min(4096, 200_000 // len(self.labels)))
+        for start in range(0, len(self), step):
+            end = min(start + step, len(self))
+            own = slice(starts[start], starts[end])
+            rows = Sparse(starts[start : end + 1] - starts[start], columns[own], values[own])
+            yield np.arange(start, end), Features(rows, words[start:end], known[start:end])
+
+    def features_of(self, rows: range) -> Features:
+        return self._features(self._examples[rows.start : rows.stop])
+
+    @cached_property
+    def _whole(self) -> Features:
+        room = self._entries + len(self) * (self.width - len(self.vocabulary.keys))
+        starts, columns, values = (
+            np.zeros(len(self) + 1, np.int64),
+            np.empty(room, np.int32),
+            np.empty(room, np.float32),
+        )
+        words, known = np.zeros(len(self), np.int64), np.zeros(len(self), np.int64)
+        for rows, part in self._featurise():
+            starts[rows + 1] = starts[rows[0]] + part.rows.starts[1:]
+            own = slice(starts[rows[0]], starts[rows[-1] + 1])
+            columns[own], values[own] = part.rows.columns, part.rows.values
+            words[rows], known[rows] = part.words, part.known
+            self.progress("features", int(rows[-1]) + 1, len(self))
+        return Features(Sparse(starts, columns[: starts[-1]], values[: starts[-1]]), words, known)
+
+    def _featurise(self) -> Iterator[tuple[Integers, Features]]:
+        done = 0
+        for batch in batches(self._examples):
+            yield np.arange(done, done + len(batch)), self._features(batch)
+            done += len(batch)
+
+    def _features(self, batch: Sequence[Example]) -> Features:
+        vectors = self.encoder.encode_cached(batch, self._cache) if self.encoder else None
+        return self.vocabulary.weigh(bags_of(batch, self.options), self.options, vectors)
+
+    def _read(self) -> None:
+        limit = self.options.max_features or (MAX_STREAMING_FEATURES if self._streams else MAX_FEATURES)
+        counter = _FeatureCounter(room=4 * max(limit, MAX_STREAMING_FEATURES))
+        shared: dict[frozenset[str], frozenset[str]] = {}
+        self.label_sets: list[frozenset[str]] = []
+        self._entries = 0
+        facts, groups = [np.empty((0, 3))], [np.empty(0, np.uint64)]
+        total = len(self._examples)
+        for batch in batches(self._examples):
+            bags = bags_of(batch, self.options)
+            counter.add(bags.keys)
+            self._entries += len(bags.keys)
+            self.label_sets += [shared.setdefault(each.labels, each.labels) for each in batch]
+            facts.append(
+                np.array([(e.weight, e.weak, e.date.timestamp() if e.date else np.nan) for e in batch])
+            )
+            sums = np.append(np.uint64(0), np.where(bags.keys & ZONE_BITS == WORDS, bags.keys, 0).cumsum())
+            groups.append(np.diff(sums[bags.starts]))
+            self.progress("reading", len(self.label_sets), total)
+        self.weights, weak, self.dates = np.concatenate(facts).T.copy()
+        self.weak, self.groups = weak > 0, np.concatenate(groups)
+        self.labels = tuple(sorted(set().union(*shared)))
+        self.vocabulary = counter.vocabulary(len(self), limit)
+        self._check()
+        self.truth = self._truth()
+
+    def _check(self) -> None:
+        if np.count_nonzero(self.weights) < 2:
+            raise ModelError("Training needs at least 2 labelled documents. Import or review some more.")
+        if not self.labels:
+            raise ModelError("No document has a label, so there is nothing to learn. Label some first.")
+        if len(set(self.label_sets)) < 2:
+            raise ModelError(
+                f"Every document has the same labels ({', '.join(self.labels[:5])}), so there is nothing to "
+                "tell apart. Add documents with another label."
+            )
+        if len(self.labels) > MAX_LABELS:
+            raise ModelError(
+                f"There are {len(self.labels):,} labels; the limit is {MAX_LABELS:,}. "
+                "Check that the right column holds the labels, or merge some."
+            )
+        if not len(self.vocabulary.keys):
+            raise ModelError("The documents hold no words to learn from. Check that their text was imported.")
+
+    def _truth(self) -> Any:
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        columns = np.fromiter(
+            (numbers[label] for each in self.label_sets for label in sorted(each)), np.int32
+        )
+        starts = np.cumsum([0, *map(len, self.label_sets)])
+        return sparse.csr_matrix(
+            (np.ones(len(columns), np.float32), columns, starts), (len(self), len(numbers))
+        )
+
+
+class _FeatureCounter:
+    """Counts the documents that have each feature. Past its room it forgets the rarest."""
+
+    def __init__(self, room: int):
+        self._room = room
+        self._keys: Keys = np.empty(0, np.uint64)
+        self._counts: Integers = np.empty(0, np.int32)
+        self._waiting: list[Keys] = []
+
+    def add(self, keys: Keys) -> None:
+        self._waiting.append(keys.copy())
+        if sum(map(len, self._waiting)) > self._room:
+            self._merge()
+
+    def vocabulary(self, documents: int, limit: int) -> Vocabulary:
+        """The commonest features. Choosing without the labels keeps held-out scores honest."""
+        self._merge()
+        if documents >= FEW_DOCUMENTS:
+            self._keep((self._counts > 1) | np.isin(self._keys & ZONE_BITS, (WORDS, METADATA)))
+        self._keep_commonest(limit)
+        idf = np.log((1 + documents) / (1 + self._counts)) + 1
+        return Vocabulary(
+            self._keys, idf.astype(np.float16).astype(np.float32), float(np.log((1 + documents) / 2) + 1)
+        )
+
+    def _merge(self) -> None:
+        keys, counts = np.unique(np.concatenate([self._keys, *self._waiting]), return_counts=True)
+        counts[np.searchsorted(keys, self._keys)] += self._counts - 1
+        self._keys, self._counts, self._waiting = keys, counts.astype(np.int32), []
+        self._keep_commonest(self._room)
+
+    def _keep_commonest(self, limit: int) -> None:
+        if len(self._keys) > limit:
+            self._keep(np.sort(np.argsort(-self._counts, kind="stable")[:limit]))
+
+    def _keep(self, chosen: Any) -> None:
+        self._keys, self._counts = self._keys[chosen], self._counts[chosen]
+
+
+class _MemoryCache:
+    def __init__(self) -> None:
+        self._vectors: dict[str, bytes] = {}
+
+    def get(self, keys: Sequence[str]) -> dict[str, bytes]:
+        return {key: self._vectors[key] for key in keys if key in self._vectors}
+
+    def put(self, vectors: Mapping[str, bytes]) -> None:
+        self._vectors.update(vectors)

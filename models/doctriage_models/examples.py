@@ -1,0 +1,52 @@
+"""What callers hand to this package."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from doctriage_models.errors import ModelError
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how much of it is done, and its total."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
+class Document(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def metadata(self) -> Mapping[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Example:
+    """A labelled document. A weak one helps the fit but counts in no calibration, threshold or figure."""
+
+    title: str
+    text: str
+    labels: frozenset[str]
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    date: datetime | None = None
+    weight: float = 1.0
+    weak: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.weight < math.inf:
+            raise ModelError(f"An example's weight is {self.weight}. Use a finite number, 0 or more.")
+
+
+class VectorCache(Protocol):
+    """Keeps sentence vectors between trainings. A key names both the encoder and the text."""
+
+    def get(self, keys: Sequence[str], /) -> dict[str, bytes]: ...
+
+    def put(self, vectors: Mapping[str, bytes], /) -> None: ...

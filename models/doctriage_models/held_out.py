@@ -1,0 +1,106 @@
+"""The scores that training documents got from models that had not seen them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doctriage_models.archive import Arrays, pack, unpacked
+from doctriage_models.arrays import Integers
+from doctriage_models.scores import Record, Scores, label_matrix
+
+TOP_LABELS = 5
+
+_ENTRY = np.dtype([("row", "<i4"), ("label", "<i4"), ("score", "<f4"), ("margin", "<f4")])
+_OUTCOME = np.dtype([("confidence", "<f4"), ("tp", "<i2"), ("fp", "<i2"), ("fn", "<i2"), ("counts", "?")])
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Row i belongs to the i-th example. Outcomes are indexed by row, calibrated and allow_empty."""
+
+    labels: tuple[str, ...]
+    _arrays: Arrays
+
+    def __len__(self) -> int:
+        return len(self._arrays["outcomes"])
+
+    def row(self, index: int) -> list[tuple[str, float, float]]:
+        """Label, score and margin, best first: the top few, the positive and true ones, and the best no."""
+        index = range(len(self))[index]
+        start, end = self._arrays["starts"][index : index + 2]
+        columns = (self._arrays[name][start:end].tolist() for name in ("label", "score", "margin"))
+        return [(self.labels[label], score, margin) for label, score, margin in zip(*columns, strict=True)]
+
+    def record(self, *, calibrated: bool = True, allow_empty: bool = False) -> Record:
+        """The cross-validation. Weak examples have weight 0."""
+        return _record(self._arrays["outcomes"][:, int(calibrated), int(allow_empty)])
+
+    def forward_record(self, *, calibrated: bool = True, allow_empty: bool = False) -> Record | None:
+        """The latest documents as scored by a model of the earlier ones, which have weight 0."""
+        if "forward" not in self._arrays:
+            return None
+        return _record(self._arrays["forward"][:, int(calibrated), int(allow_empty)])
+
+    def to_bytes(self) -> bytes:
+        return pack("held-out scores", {"labels": self.labels}, self._arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        with unpacked("held-out scores", data) as (manifest, arrays):
+            return cls(tuple(manifest["labels"]), arrays)
+
+
+class HeldOutBuilder:
+    """Boils scores down as they come, so that documents by labels is never held whole."""
+
+    def __init__(self, labels: tuple[str, ...], documents: int):
+        self._labels = labels
+        self._outcomes = np.zeros((documents, 2, 2), _OUTCOME)
+        self._outcomes["confidence"] = -np.inf
+        self._forward = self._outcomes.copy()
+        self._entries = [np.empty(0, _ENTRY)]
+
+    def add(self, rows: Integers, scores: Scores, truth: Sequence[Collection[str]]) -> None:
+        self._outcomes[rows] = _outcomes(scores, truth)
+        order = np.argsort(-scores.scores, axis=1, kind="stable")
+        depth = np.maximum(TOP_LABELS, (scores.scores > 0).sum(axis=1) + 1)
+        true = np.take_along_axis(label_matrix(truth, self._labels), order, axis=1)
+        row, rank = np.nonzero(true | (np.arange(len(self._labels)) < depth[:, None]))
+        label = order[row, rank]
+        entries = np.empty(len(row), _ENTRY)
+        entries["row"], entries["label"] = rows[row], label
+        entries["score"], entries["margin"] = scores.scores[row, label], scores.margins[row, label]
+        self._entries.append(entries)
+
+    def add_forward(self, rows: Integers, scores: Scores, truth: Sequence[Collection[str]]) -> None:
+        self._forward[rows] = _outcomes(scores, truth)
+
+    def build(self) -> HeldOut:
+        entries = np.concatenate(self._entries)
+        order = np.argsort(entries["row"], kind="stable")
+        arrays = {name: entries[name][order] for name in ("label", "score", "margin")}
+        arrays["starts"] = np.searchsorted(entries["row"][order], np.arange(len(self._outcomes) + 1))
+        arrays["outcomes"] = self._outcomes
+        if self._forward["counts"].any():
+            arrays["forward"] = self._forward
+        return HeldOut(self._labels, arrays)
+
+
+def _outcomes(scores: Scores, truth: Sequence[Collection[str]]) -> NDArray[Any]:
+    outcomes = np.ones((len(scores), 2, 2), _OUTCOME)
+    for calibrated, allow_empty in product((0, 1), repeat=2):
+        record = scores.record(truth, calibrated=bool(calibrated), allow_empty=bool(allow_empty))
+        for name in ("confidence", "tp", "fp", "fn"):
+            outcomes[name][:, calibrated, allow_empty] = getattr(record, name)
+    return outcomes
+
+
+def _record(outcomes: NDArray[Any]) -> Record:
+    tp, fp, fn = (outcomes[name].astype(np.int64) for name in ("tp", "fp", "fn"))
+    return Record(
+        outcomes["confidence"].astype(np.float64), tp, fp, fn, outcomes["counts"].astype(np.float64)
+    )

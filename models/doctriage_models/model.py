@@ -1,0 +1,80 @@
+"""A trained model: documents in, scores and explanations out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from doctriage_models.arrays import Floats, Sparse
+from doctriage_models.attribution import Attribution
+from doctriage_models.calibration import LabelFacts, calibrate
+from doctriage_models.encoder import Encoder
+from doctriage_models.examples import Document
+from doctriage_models.explanations import Explanation
+from doctriage_models.features import Features, Vocabulary, bags_of, batches
+from doctriage_models.options import Mode, TrainingOptions
+from doctriage_models.scorers import Scorer, product
+from doctriage_models.scores import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Nothing in it changes after training, so threads may share one.
+
+    `options` name the learner that was used, where `auto` was asked for. `names` has a row for each
+    feature: the share of each label's name that the feature makes up.
+    """
+
+    labels: tuple[str, ...]
+    options: TrainingOptions
+    vocabulary: Vocabulary = field(repr=False)
+    encoder: Encoder | None = field(repr=False)
+    scorer: Scorer = field(repr=False)
+    names: Sparse = field(repr=False)
+    facts: LabelFacts = field(repr=False)
+    coefficients: Floats = field(repr=False)
+
+    @property
+    def mode(self) -> Mode:
+        return self.options.mode
+
+    def score(self, documents: Iterable[Document]) -> Scores:
+        parts = [self.score_features(self._features(batch)) for batch in list(batches(documents)) or [[]]]
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*((part.margins, part.scores, part.known, part.words) for part in parts), strict=True)
+        return Scores(self.labels, self.mode, *map(np.concatenate, columns))
+
+    def score_features(self, features: Features) -> Scores:
+        margins = self.scorer.margins(features.rows)
+        named = product(features.rows, self.names, len(self.labels), True)
+        scores = calibrate(margins, named, self.facts, self.coefficients)
+        return Scores(self.labels, self.mode, margins, scores, features.known, features.words)
+
+    def explain(self, document: Document, labels: Iterable[str]) -> dict[str, Explanation]:
+        """An explanation for each of the labels that the model has."""
+        row = self._features([document]).rows
+        margins = self.scorer.margins(row)[0]
+        attribution = Attribution(document, self.options, self.vocabulary, row)
+        columns = {label: self.labels.index(label) for label in labels if label in self.labels}
+        return {
+            label: attribution.explain(
+                float(margins[i]), float(self.scorer.bias[i]), self.scorer.shares(row, i)
+            )
+            for label, i in columns.items()
+        }
+
+    def to_bytes(self) -> bytes:
+        from doctriage_models.model_file import write
+
+        return write(self)
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Model":
+        from doctriage_models.model_file import read
+
+        return read(data)
+
+    def _features(self, documents: Sequence[Document]) -> Features:
+        vectors = self.encoder.encode(documents) if self.encoder else None
+        return self.vocabulary.weigh(bags_of(documents, self.options), self.options, vectors)

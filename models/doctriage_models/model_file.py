@@ -1,0 +1,113 @@
+"""A model as arrays and a manifest. Compiled loops check no bounds, so reading checks every index."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doctriage_models.archive import Arrays, pack, unpacked
+from doctriage_models.arrays import Floats, Sparse
+from doctriage_models.calibration import INPUTS, LabelFacts
+from doctriage_models.encoder import Encoder
+from doctriage_models.features import Vocabulary
+from doctriage_models.model import Model
+from doctriage_models.options import TrainingOptions
+from doctriage_models.scorers import Scorer, SupportVectors, WeightMatrix
+
+
+def write(model: Model) -> bytes:
+    scorer, encoder = model.scorer, model.encoder
+    manifest = {
+        "labels": model.labels,
+        # Every zone's weight is stored, so that a later change of defaults leaves this model alone.
+        "options": asdict(replace(model.options, zone_weights=model.options.zones)),
+        "unseen_idf": model.vocabulary.unseen_idf,
+        "kernel": scorer.kernel if isinstance(scorer, SupportVectors) else None,
+        "encoder": encoder and {"fingerprint": encoder.fingerprint, "revision": encoder.revision},
+    }
+    parts = {
+        "keys": model.vocabulary.keys,
+        "idf": model.vocabulary.idf,
+        "names": model.names,
+        "calibration": model.coefficients,
+        **model.facts._asdict(),
+        **{name: part for name, part in vars(scorer).items() if name != "kernel"},
+    }
+    arrays: dict[str, NDArray[Any]] = {}
+    for name, part in parts.items():
+        if isinstance(part, Sparse):
+            arrays[f"{name}.sizes"] = _narrow(np.diff(part.starts))
+            arrays[f"{name}.columns"], arrays[f"{name}.values"] = _narrow(part.columns), _narrow(part.values)
+        else:
+            arrays[name] = part if name == "keys" else _narrow(part)
+    return pack("model", manifest, arrays)
+
+
+def read(data: bytes) -> Model:
+    with unpacked("model", data) as (manifest, arrays):
+        labels = tuple(manifest["labels"])
+        stored = manifest["options"]
+        options = TrainingOptions(
+            **stored | {name: tuple(stored[name]) for name in ("metadata_fields", "patterns")}
+        )
+        keys = arrays["keys"]
+        _require(len(labels) > 0 and all(isinstance(label, str) for label in labels), "labels")
+        _require(keys.dtype == np.uint64 and keys.ndim == 1 and np.all(keys[:-1] < keys[1:]), "keys")
+        encoder = Encoder.reopen(options.encoder, **manifest["encoder"]) if options.encoder else None
+        width = len(keys) + (encoder.width if encoder else 0)
+        facts = {
+            name: _floats(arrays, name, len(labels)) for name in LabelFacts._fields if name != "together"
+        }
+        return Model(
+            labels,
+            options,
+            Vocabulary(keys, _floats(arrays, "idf", len(keys)), float(manifest["unseen_idf"])),
+            encoder,
+            _scorer(manifest["kernel"], arrays, width, len(labels)),
+            _sparse(arrays, "names", width, len(labels)),
+            LabelFacts(together=_sparse(arrays, "together", len(labels), len(labels)), **facts),
+            _floats(arrays, "calibration", INPUTS),
+        )
+
+
+def _scorer(kernel: Any, arrays: Arrays, width: int, labels: int) -> Scorer:
+    bias = _floats(arrays, "bias", labels)
+    if kernel is None:
+        weights = _sparse(arrays, "weights", width, labels)
+        return WeightMatrix(weights, _floats(arrays, "boosts", len(weights.values)), bias)
+    _require(kernel in ("polynomial", "rbf"), "kernel")
+    count = len(arrays["squares"])
+    vectors, coefficients = (
+        _sparse(arrays, "vectors", width, count),
+        _sparse(arrays, "coefficients", count, labels),
+    )
+    return SupportVectors(kernel, vectors, _floats(arrays, "squares", count), coefficients, bias)
+
+
+def _narrow(array: NDArray[Any]) -> NDArray[Any]:
+    """The smallest type that loses nothing."""
+    if array.dtype.kind != "f":
+        return array.astype(np.min_scalar_type(array.max(initial=0)))
+    with np.errstate(over="ignore"):
+        half = array.astype(np.float16)
+    return half if np.array_equal(half, array) else array
+
+
+def _floats(arrays: Arrays, name: str, length: int) -> Floats:
+    values = arrays[name].astype(np.float32)
+    _require(values.shape == (length,) and np.isfinite(values).all(), name)
+    return values
+
+
+def _sparse(arrays: Arrays, name: str, height: int, width: int) -> Sparse:
+    sizes, columns = arrays[f"{name}.sizes"], arrays[f"{name}.columns"]
+    _require(all(part.dtype.kind == "u" and part.itemsize <= 4 for part in (sizes, columns)), name)
+    _require(sizes.shape == (height,) and columns.shape == (sizes.sum(),) and np.all(columns < width), name)
+    starts = np.concatenate(([0], sizes.cumsum(dtype=np.int64)))
+    return Sparse(starts, columns.astype(np.int32), _floats(arrays, f"{name}.values", len(columns)))
+
+
+def _require(sound: object, name: str) -> None:
+    if not sound:
+        raise ValueError(f"the part {name!r} does not fit the rest")

@@ -1,0 +1,50 @@
+"""Which documents each model of a training learns from, and which it is tested on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from doctriage_models.arrays import Integers, Mask
+from doctriage_models.dataset import Dataset
+
+FOLDS = 4
+FORWARD_SHARE = 0.25
+MIN_FORWARD = 100
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Mask
+    test: Mask
+
+
+def folds(data: Dataset, count: int = FOLDS) -> list[Split]:
+    """Duplicates stay together, and each label is dealt round the folds, whatever order it came in."""
+    _, first, group = np.unique(data.groups, return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(data.options.seed).permutation(len(first))
+    tested = np.bincount(group, ~data.weak) > 0
+    dealt = np.empty(len(first), np.int64)
+    dealt[np.lexsort((shuffled, _rarest_label(data)[first], ~tested))] = np.arange(len(first)) % count
+    fold = np.where(tested, dealt, -1)[group]
+    splits = [
+        Split((fold != each) & (data.weights > 0), (fold == each) & ~data.weak) for each in range(count)
+    ]
+    return [split for split in splits if split.test.any()]
+
+
+def forward(data: Dataset) -> Split | None:
+    """The latest documents against the rest, if enough have dates that differ."""
+    dated = ~np.isnan(data.dates) & ~data.weak
+    if dated.sum() < MIN_FORWARD / FORWARD_SHARE:
+        return None
+    late = data.dates > np.quantile(data.dates[dated], 1 - FORWARD_SHARE)
+    train = ~late & (data.weights > 0)
+    test = late & dated & ~np.isin(data.groups, data.groups[train])
+    return Split(train, test) if test.sum() >= MIN_FORWARD else None
+
+
+def _rarest_label(data: Dataset) -> Integers:
+    """Each document's rarest label, as a rank; 0 for none."""
+    rarity = np.argsort(np.argsort(-data.truth.getnnz(axis=0), kind="stable")) + 1
+    ranks: Integers = data.truth.multiply(rarity).max(axis=1).toarray().ravel().astype(np.int64)
+    return ranks
