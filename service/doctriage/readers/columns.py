@@ -75,14 +75,19 @@ def header_key(header: str) -> str:
 
 def roles_named(cells: Sequence[str], options: ReadOptions) -> int:
     """How many roles these cells would fill if they were the header."""
-    keys = {header_key(cell) for cell in cells if 0 < len(cell) < 200}
+    keys = [header_key(cell) if len(cell) < 200 else "" for cell in cells]
     count = 0
     for role, usual in _RANKS.items():
-        given = getattr(options, f"{role}_column")
-        if given and not given.isdecimal() and header_key(given) in keys:
+        given = getattr(options, f"{role}_column") or ""
+        if given.isdecimal():
+            count += any(key in usual for number, key in enumerate(keys, 1) if str(number) == given)
+        elif given and (
+            given in cells
+            or any(header_key(part) in filter(None, keys) for part in (given, *given.split(",")))
+        ):
             count += 2
-        elif not keys.isdisjoint(usual):
-            count += 1
+        else:
+            count += not usual.keys().isdisjoint(keys)
     return count
 
 

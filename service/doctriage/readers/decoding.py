@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
 from itertools import islice
-from typing import BinaryIO
+from typing import IO
 
 from doctriage.errors import InvalidInputError, TooLargeError
 from doctriage.readers import limits
@@ -14,15 +14,15 @@ from doctriage.readers.rows import File
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    encoding = encoding or detect_encoding(BytesIO(data))
+def decode(data: bytes, encoding: str | None = None, *, name: str = "The file") -> str:
+    encoding = encoding or detect_encoding(BytesIO(data), name)
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise InvalidInputError(f"The file is not valid {encoding} text. Save it as UTF-8.") from None
+        raise InvalidInputError(f"{name} is not valid {encoding} text. Save it as UTF-8.") from None
 
 
-def detect_encoding(stream: BinaryIO) -> str:
+def detect_encoding(stream: IO[bytes], name: str) -> str:
     import chardet
 
     # The first accent may come a million rows in, so the sample skips what is plain ASCII.
@@ -32,7 +32,9 @@ def detect_encoding(stream: BinaryIO) -> str:
         sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
     )["encoding"]
     if found is None:
-        raise InvalidInputError("The file is not text in any known encoding. Save it as UTF-8.")
+        raise InvalidInputError(
+            f"{name} is not text, nor in a format that is supported. Save it as UTF-8 text, PDF or .docx."
+        )
     return "utf-8" if sample.isascii() and found == "cp1252" else found
 
 
@@ -42,12 +44,15 @@ class TextFile:
     def __init__(self, file: File) -> None:
         self.file = file
         with file.path.open("rb") as stream:
-            self.encoding = file.options.encoding or detect_encoding(stream)
+            self.encoding = file.options.encoding or detect_encoding(stream, file.name)
 
     def lines(self, *, tracked: bool = False) -> Iterator[str]:
         """Lines with their endings. Bytes that are not text stay in them, for `fault` to find."""
         size, number = self.file.path.stat().st_size, 0
-        with self.file.path.open(encoding=self.encoding, errors="surrogateescape", newline="") as text:
+        with (
+            self.file.path.open("rb") as raw,
+            TextIOWrapper(raw, self.encoding, "surrogateescape", "") as text,
+        ):
             try:
                 for number, line in enumerate(iter(partial(text.readline, limits.MAX_ROW_CHARACTERS), ""), 1):
                     if len(line) == limits.MAX_ROW_CHARACTERS:
@@ -56,7 +61,7 @@ class TextFile:
                             f"{limits.MAX_ROW_CHARACTERS:,} characters. Put one document on each line."
                         )
                     if tracked and number % 64 == 0:
-                        self.file.advance(text.buffer.tell() / size)
+                        self.file.advance(raw.tell() / size)
                     yield line.removeprefix("\ufeff")
             except UnicodeError:
                 raise InvalidInputError(

@@ -25,6 +25,23 @@ def read_delimited(file: File) -> Rows:
     )
 
 
+def looks_like_table(file: File) -> bool:
+    """For standard input and .txt, which is how Excel names a tab-separated file."""
+    if file.options.delimiter or file.options.text_column:
+        return True
+    text = TextFile(file)
+    head = list(islice(split_lines(text, find_delimiter(text)), HEAD_ROWS))
+    header = find_header(head, file.options)
+    if header is None or header is head[-1]:
+        return False
+    if header is head[0] and len(header.cells) == 1:
+        return header.cells[0].strip().lower() == "text"
+    below = head[head.index(header) + 1]
+    return len(below.cells) == len(header.cells) > 1 and (
+        header is head[0] or roles_named(header.cells, file.options) > 1
+    )
+
+
 def find_delimiter(text: TextFile) -> str:
     """The one that gives the best header, and after that the most rows as wide as the header."""
     options = text.file.options
@@ -41,7 +58,7 @@ def find_delimiter(text: TextFile) -> str:
         widths = [len(line.cells) for line in head if len(line.cells) > 1]
         return 0, 0, max(map(widths.count, widths), default=0)
 
-    return max("\t,;|" if ".tsv" in text.file.name.lower() else ",\t;|", key=merit)
+    return max("\t,;|" if options.format == "tsv" or ".tsv" in text.file.name.lower() else ",\t;|", key=merit)
 
 
 def split_lines(text: TextFile, delimiter: str, *, tracked: bool = False) -> Iterator[Line]:

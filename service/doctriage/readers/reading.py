@@ -1,18 +1,35 @@
 """The way in: chooses the reader for a path or a stream."""
 
+import hashlib
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from doctriage.documents import Document
+from doctriage.documents import MAX_ID, Document
+from doctriage.errors import InvalidInputError
 from doctriage.readers import limits
-from doctriage.readers.delimited import read_delimited
-from doctriage.readers.json_records import read_json_lines
-from doctriage.readers.options import ReadOptions
-from doctriage.readers.rows import File, Report, Rows
-from doctriage.readers.spooling import plain_file
+from doctriage.readers.delimited import looks_like_table, read_delimited
+from doctriage.readers.folders import Member, arrange, folder_members, zip_members
+from doctriage.readers.json_records import read_json, read_json_lines
+from doctriage.readers.lines import read_lines
+from doctriage.readers.options import DOCUMENT_FORMATS, AmbiguousFileError, ReadOptions
+from doctriage.readers.rows import BadRow, File, Report, Row, Rows, distinct_labels
+from doctriage.readers.sandbox import Sandbox
+from doctriage.readers.single import read_mailbox, read_one
+from doctriage.readers.sniffing import open_zip, sniff
+from doctriage.readers.spooling import plain_file, source_name
+from doctriage.readers.workbooks import read_workbook
+
+_DEFAULTS = ReadOptions()
 
 
 class Reading(Report):
+    """The rows of a file, to be iterated once. `close` frees its temporary files if you stop early."""
+
     def __init__(self, source: Path | BinaryIO, options: ReadOptions, name: str) -> None:
         super().__init__()
         self._rows = self._read(source, options, name)
@@ -20,21 +37,157 @@ class Reading(Report):
     def __iter__(self) -> Rows:
         return self._rows
 
-    def _read(self, source: Path | BinaryIO, options: ReadOptions, name: str) -> Rows:
-        with plain_file(source, name, limits.MAX_COLLECTION_BYTES) as path:
-            with path.open("rb") as stream:
-                is_json = stream.read(1) == b"{"
-            yield from (read_json_lines if is_json else read_delimited)(File(path, name, options, self))
+    def close(self) -> None:
+        self._rows.close()
+
+    def _advance(self, share: float) -> None:
+        self.progress = share
+
+    def _read(
+        self, source: Path | BinaryIO, options: ReadOptions, name: str
+    ) -> Generator[Row | BadRow, None, None]:
+        with Sandbox() as sandbox:
+            if isinstance(source, Path) and source.is_dir():
+                file = File(source, name, options, self, self._advance)
+                yield from _at_least_one(name, _read_members(file, folder_members(source), sandbox))
+            else:
+                with plain_file(source, name, limits.MAX_COLLECTION_BYTES) as path:
+                    file = File(path, name, options, self, self._advance)
+                    yield from _at_least_one(name, _read_file(file, _format_of(file), sandbox))
         self.progress = 1.0
 
 
-def read(
-    source: Path | BinaryIO, options: ReadOptions = ReadOptions(), *, name: str | None = None
-) -> Reading:  # noqa: B008
-    return Reading(source, options, name or (source.name if isinstance(source, Path) else "standard input"))
+def read(source: Path | BinaryIO, options: ReadOptions = _DEFAULTS, *, name: str | None = None) -> Reading:
+    """Read a file, a folder or a stream. `name` is what the user calls it, if the path is temporary."""
+    return Reading(source, options, name or source_name(source))
 
 
 def read_document(name: str, data: bytes) -> Document:
-    from doctriage.readers.decoding import decode
+    """The one document in an uploaded file."""
+    name = name or "The file"
+    limits.check_size(name, len(data), limits.MAX_DOCUMENT_BYTES)
+    several = InvalidInputError(
+        f"{name} is a collection, not one document. Send it as a bulk job or an import."
+    )
+    with Sandbox() as sandbox, plain_file(BytesIO(data), name, limits.MAX_DOCUMENT_BYTES) as path:
+        file = File(path, name, ReadOptions(ignore_labels=True), Report())
+        format = _sniffed(file)
+        if format in ("csv", "tsv", "xlsx", "zip"):
+            raise several
+        with closing(_at_least_one(name, _read_file(file, format, sandbox))) as rows:
+            first, *others = islice(rows, 2)
+    if others:
+        raise several
+    if isinstance(first, BadRow):
+        raise InvalidInputError(f"{first.place}: {first.message}")
+    return first.document
 
-    return Document.create(decode(data))
+
+def _at_least_one(name: str, rows: Rows) -> Generator[Row | BadRow, None, None]:
+    if (first := next(rows, None)) is None:
+        raise InvalidInputError(f"{name} holds no documents. Check that it is the right one, and complete.")
+    yield first
+    yield from rows
+
+
+def _sniffed(file: File) -> str:
+    with file.path.open("rb") as stream:
+        return sniff(file.name, stream, file.options.encoding)
+
+
+def _format_of(file: File) -> str:
+    if file.options.format:
+        return file.options.format
+    format = _sniffed(file)
+    return "csv" if format == "text" and looks_like_table(file) else format
+
+
+def _read_file(file: File, format: str, sandbox: Sandbox) -> Rows:
+    match format:
+        case "csv" | "tsv":
+            yield from read_delimited(file)
+        case "xlsx":
+            yield from read_workbook(file, sandbox)
+        case "json":
+            yield from read_json(file)
+        case "jsonl":
+            yield from read_json_lines(file)
+        case "fasttext" | "lines":
+            yield from read_lines(file, fasttext=format == "fasttext")
+        case "mbox":
+            yield from read_mailbox(file, sandbox)
+        case "zip":
+            with file.path.open("rb") as stream, open_zip(file.name, stream) as archive:
+                inside = replace(file, options=replace(file.options, format=None))
+                yield from _read_members(inside, zip_members(archive), sandbox)
+        case _:
+            limits.check_size(file.name, file.path.stat().st_size, limits.MAX_DOCUMENT_BYTES)
+            hint = " For one on each line give --format lines, and for a table --format csv." * (
+                format == "text"
+            )
+            file.note(f"Read {file.name} as one {format} document.{hint}")
+            yield read_one(file, file.path.read_bytes(), format, sandbox, name=file.name)
+
+
+def _read_members(folder: File, members: Iterable[Member], sandbox: Sandbox) -> Rows:
+    groups = arrange(folder, members)
+    for done, group in enumerate(groups):
+
+        def advance(share: float, done: int = done) -> None:
+            folder.advance((done + share) / len(groups))
+
+        for member, labels in _without_copies(group):
+            try:
+                for row in _read_member(replace(folder, advance=advance), member, sandbox):
+                    if (
+                        isinstance(row, Row)
+                        and labels
+                        and not row.labels
+                        and not folder.options.ignore_labels
+                    ):
+                        row = replace(row, labels=distinct_labels(labels))
+                    yield row
+            except AmbiguousFileError:
+                raise
+            except InvalidInputError as error:
+                yield BadRow(f"{folder.name}/{member.path}", str(error))
+        advance(1)
+
+
+def _without_copies(group: list[tuple[Member, str | None]]) -> Iterator[tuple[Member, list[str]]]:
+    """The same file under the same name in several folders is one document with several labels."""
+    distinct: dict[object, tuple[Member, list[str]]] = {}
+    for member, label in group:
+        key = _digest(member) if len(group) > 1 else None
+        distinct.setdefault(key, (member, []))[1].extend([label] if label else [])
+    return iter(distinct.values())
+
+
+def _digest(member: Member) -> object:
+    try:
+        with member.open() as stream:
+            return hashlib.blake2b(stream.read(limits.MAX_DOCUMENT_BYTES)).digest()
+    except InvalidInputError:
+        # Reading the file meets the same fault, and reports it.
+        return member
+
+
+def _read_member(folder: File, member: Member, sandbox: Sandbox) -> Rows:
+    name, options = f"{folder.name}/{member.path}", folder.options
+    if options.label_column and options.label_column.isdecimal() and len(member.parts) > 1:
+        options = replace(options, label_column=None)
+    id = member.path
+    if len(id) > MAX_ID or not id.isprintable():
+        id = hashlib.blake2b(id.encode(), digest_size=16).hexdigest()
+    with member.open() as stream, plain_file(stream, name, limits.MAX_COLLECTION_BYTES) as path:
+        file = replace(folder, path=path, name=name, options=options)
+        format = options.format or _sniffed(file)
+        if format == "zip":
+            raise InvalidInputError(
+                "It is a zip inside a folder or another zip. Unpack it, or import it by itself."
+            )
+        if format in DOCUMENT_FORMATS:
+            limits.check_size(name, path.stat().st_size, limits.MAX_DOCUMENT_BYTES)
+            yield read_one(file, path.read_bytes(), format, sandbox, name=name, id=id)
+        else:
+            yield from _read_file(file, format, sandbox)

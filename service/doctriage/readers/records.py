@@ -62,7 +62,7 @@ class RecordReader:
         return (record.fields for record in self._scan() if isinstance(record, Record))
 
     def _values(self, column: str | None) -> Iterator[object]:
-        return (fields[column] for fields in self._all_fields() if column in fields)
+        return (fields[column] for fields in self._all_fields() if column and column in fields)
 
     def _add_headers(self, fields: Mapping[str, Any]) -> list[str]:
         new = [key for key in fields if key not in self._headers]
@@ -97,7 +97,7 @@ class RecordReader:
         if self._options.ignore_labels:
             return
         if layout.flags:
-            yield f"Each of these 0/1 columns is a label: {listed(layout.flags)}. --label-column overrides that."
+            yield f"Each 0/1 column is a label: {listed(layout.flags)}. --label-column overrides that."
         elif not layout.label:
             yield "No column holds labels. If one does, name it with --label-column."
 
@@ -176,7 +176,7 @@ class RecordReader:
         if self._layout.flags:
             return self._flagged(fields)
         if self._layout.label is None:
-            return None
+            return unlabelled(self._options)
         value = fields.get(self._layout.label)
         if (names := label_cells.as_list(value)) is not None:
             return distinct_labels(label_cells.label_name(name) for name in names if name is not None)

@@ -37,17 +37,17 @@ class Grid:
 
 
 def find_header(head: Sequence[Line], options: ReadOptions) -> Line | None:
-    """The first line that names the most roles. A lone word above a wider table is its title."""
+    """The line that names the most roles, and then the fullest: what stands above it is a title."""
     widest = max((line.filled for line in head), default=0)
-    best, most = None, 0
-    for line in head:
-        named = roles_named(line.cells, options)
-        if named > most:
-            best, most = line, named
-        # Below the first full line are documents, whose cells may happen to read "question" or "title".
-        if best is line and line.filled * 2 > widest:
-            break
-    return best
+    merits = {}
+    needed = 1
+    for at, line in enumerate(head):
+        if (named := roles_named(line.cells, options)) >= needed:
+            merits[at] = (named, line.filled)
+        # Below a full line may be documents, and one of their cells may happen to read "question".
+        if line.filled == widest:
+            needed = max(needed, named + 1, 2)
+    return head[max(merits, key=merits.__getitem__)] if merits else None
 
 
 def read_table(file: File, grid: Grid) -> Rows:

@@ -1,0 +1,65 @@
+"""Files that are one document each, and the mailbox, which is a run of them."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from doctriage.documents import Document
+from doctriage.errors import InvalidInputError
+from doctriage.readers import limits
+from doctriage.readers.extraction import Content, extract
+from doctriage.readers.options import NONE
+from doctriage.readers.rows import BadRow, File, Row, Rows, distinct_labels, unlabelled
+from doctriage.readers.sandbox import Sandbox
+from doctriage.readers.sniffing import MBOX_SEPARATOR
+
+_SEPARATOR = re.compile(MBOX_SEPARATOR.encode())
+_ESCAPED_FROM = re.compile(rb">+From ")
+
+
+def read_one(
+    file: File, data: bytes, format: str, sandbox: Sandbox, *, name: str, id: str | None = None
+) -> Row:
+    limits.check_size(name, len(data), limits.MAX_DOCUMENT_BYTES)
+    options = file.options
+    header = None if options.ignore_labels or options.label_column == NONE else options.label_column
+    request = {"format": format, "encoding": options.encoding, "label_header": header}
+    if format in ("text", "markdown"):
+        content = Content(
+            **extract(data, name=name, format=format, encoding=options.encoding, label_header=None)
+        )
+    else:
+        content = Content(
+            **sandbox.run("document", data, seconds=limits.DOCUMENT_SECONDS, name=name, **request)
+        )
+    for note in content.notes:
+        file.note(note)
+    date = datetime.fromisoformat(content.date) if content.date else None
+    document = Document.create(content.text, id=id, title=content.title, date=date, metadata=content.metadata)
+    return Row(document, distinct_labels(content.labels) or unlabelled(options), None, name)
+
+
+def read_mailbox(file: File, sandbox: Sandbox) -> Rows:
+    file.note(f"Read {file.name} as a mailbox. Each subject is a title and each sender is metadata.")
+    for number, data in _messages(file):
+        place = f"{file.name} line {number}"
+        try:
+            yield read_one(file, data, "eml", sandbox, name=place)
+        except InvalidInputError as error:
+            yield BadRow(place, str(error))
+
+
+def _messages(file: File) -> Iterator[tuple[int, bytes]]:
+    # The mailbox module splits at any line that starts with "From ", and knows no line numbers or limits.
+    size, start, message = file.path.stat().st_size, 1, bytearray()
+    with file.path.open("rb") as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(limits.MB), b""), 1):
+            if _SEPARATOR.match(line[:300].removeprefix(b"\xef\xbb\xbf")):
+                if message.strip():
+                    yield start, bytes(message)
+                start, message = number, bytearray()
+                file.advance(stream.tell() / size)
+            elif len(message) <= limits.MAX_DOCUMENT_BYTES:
+                message += line[1:] if _ESCAPED_FROM.match(line) else line
+    if message.strip():
+        yield start, bytes(message)

@@ -1,0 +1,119 @@
+"""Which format a file is in, by its first bytes and then by its name."""
+
+import json
+import re
+import zipfile
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import IO
+
+from doctriage.errors import InvalidInputError
+from doctriage.readers import limits
+from doctriage.readers.decoding import detect_encoding
+
+_SUFFIXES = {
+    "csv": "csv",
+    "tsv": "tsv tab",
+    "xlsx": "xlsx xlsm xlsb xls ods",
+    "json": "json",
+    "jsonl": "jsonl ndjson",
+    "mbox": "mbox mbx",
+    "zip": "zip",
+    "markdown": "md markdown",
+    "html": "html htm xhtml",
+    "pdf": "pdf",
+    "docx": "docx docm",
+    "eml": "eml",
+}
+_FORMAT_OF = {suffix: format for format, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_UNSUPPORTED = {
+    "an image. Run it through OCR and send the text": "png jpg jpeg gif tif tiff bmp webp heic svg",
+    "an archive that cannot be read. Unpack it, or pack it as .zip": "tar tgz bz2 xz zst 7z rar",
+    "in a format that is not supported. Save it as .docx, PDF or text": "doc rtf odt pages ppt pptx odp epub",
+    "in an Outlook format that is not supported. Save it as .eml or mbox": "msg pst ost",
+    "in a format that is not supported. Export it as CSV or JSON Lines": "xml sgm parquet numbers sqlite db",
+}
+_PROBLEM_OF = {suffix: problem for problem, suffixes in _UNSUPPORTED.items() for suffix in suffixes.split()}
+_SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"II*\0": "tif", b"{\\rtf": "rtf"}
+_OLE = b"\xd0\xcf\x11\xe0"
+
+MBOX_SEPARATOR = r"From \S+ .*\d\d?:\d\d.*\d{4}"
+_OPENINGS = {
+    "fasttext": re.compile(r"[^\n]*(?<!\S)__label__\S"),
+    "mbox": re.compile(MBOX_SEPARATOR),
+    "html": re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE),
+    "eml": re.compile(r"([\w-]+:.*\n([ \t].*\n)*)*?(MIME-Version|Message-ID|Received):", re.IGNORECASE),
+    "json": re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*\Z'),
+}
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name.lower().removesuffix(".gz")).suffix.removeprefix(".")
+
+
+def sniff(name: str, stream: IO[bytes], encoding: str | None = None) -> str:
+    """One of FORMATS. "text" means that neither the content nor the name shows any other."""
+    head, suffix = stream.read(65_536), suffix_of(name)
+    named = _FORMAT_OF.get(suffix)
+    if not head:
+        raise InvalidInputError(f"{name} is empty. Check that it was saved or copied in full.")
+    if head.startswith(b"%PDF-") or (named == "pdf" and b"%PDF-" in head[:1024]):
+        return "pdf"
+    if head.startswith(_OLE):
+        return _old_office_format(name, head + stream.read(limits.MAX_DOCUMENT_BYTES))
+    suffix = next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), suffix)
+    if problem := _PROBLEM_OF.get(suffix):
+        raise InvalidInputError(f"{name} is {problem}.")
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _zip_format(name, stream)
+    stream.seek(0)
+    text = head.decode(encoding or detect_encoding(stream, name), errors="replace").removeprefix("\ufeff")
+    shown = next((format for format, opening in _OPENINGS.items() if opening.match(text)), None)
+    if named in ("pdf", "docx", "xlsx", "zip"):
+        raise InvalidInputError(
+            f"{name} is not a real .{suffix} file: it holds {shown or 'plain text'}. "
+            "Rename it, or give --format."
+        )
+    if named == "json" or (shown == "json" and named in (None, "jsonl")):
+        return "jsonl" if _starts_json_lines(text, named) else "json"
+    return named or shown or "text"
+
+
+def _starts_json_lines(text: str, named: str | None) -> bool:
+    first, _, rest = text.lstrip().partition("\n")
+    if named == "jsonl":
+        return first.startswith("{") and first.strip() != "{"
+    with suppress(ValueError, RecursionError):
+        return bool(rest.strip()) and isinstance(json.loads(first), dict)
+    return False
+
+
+def _old_office_format(name: str, content: bytes) -> str:
+    if "EncryptedPackage".encode("utf-16-le") in content:
+        raise InvalidInputError(f"{name} is encrypted. Save a copy without the password.")
+    if suffix_of(name) in ("xls", "xlsx"):
+        return "xlsx"
+    raise InvalidInputError(f"{name} is {_PROBLEM_OF.get(suffix_of(name), _PROBLEM_OF['doc'])}.")
+
+
+def _zip_format(name: str, stream: IO[bytes]) -> str:
+    with open_zip(name, stream) as archive:
+        members = set(archive.namelist())
+    if "[Content_Types].xml" in members or {"mimetype", "content.xml"} <= members:
+        if any(member.startswith("word/") for member in members):
+            return "docx"
+        if suffix_of(name) == "ods" or any(member.startswith("xl/") for member in members):
+            return "xlsx"
+        raise InvalidInputError(f"{name} is {_PROBLEM_OF['pptx']}.")
+    return "zip"
+
+
+def open_zip(name: str, stream: IO[bytes]) -> zipfile.ZipFile:
+    """Opens a zip, a Word file or a workbook, unless it would unpack to more than it may."""
+    limit = limits.unpacked_limit(stream.seek(0, 2))
+    try:
+        archive = zipfile.ZipFile(stream)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        raise InvalidInputError(f"{name} is cut short or damaged. Save or copy it again.") from None
+    limits.check_size(f"{name}, unpacked,", sum(member.file_size for member in archive.infolist()), limit)
+    return archive
