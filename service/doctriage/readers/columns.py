@@ -14,7 +14,8 @@ _USUAL_HEADERS = {
     "text": (
         "text",
         "body content contents description message fulltext bodytext messagebody emailbody messagetext "
-        "documenttext tickettext reviewtext ticketdescription texte texto testo tekst inhalt beschreibung "
+        "commenttext documenttext "
+        "tickettext reviewtext ticketdescription texte texto testo tekst inhalt beschreibung "
         "nachricht contenu contenido descripcion 正文 内容 文本 本文 текст",
         "abstract article comment review sentence utterance tweet question narrative",
     ),

@@ -11,13 +11,14 @@ from doctriage.errors import InvalidInputError, TooLargeError
 from doctriage.readers import limits
 from doctriage.readers.rows import File
 
+MARK = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def decode(data: bytes, encoding: str | None = None, *, name: str = "The file") -> str:
     encoding = encoding or detect_encoding(BytesIO(data), name)
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        return data.decode(encoding).removeprefix(MARK)
     except UnicodeError:
         raise InvalidInputError(f"{name} is not valid {encoding} text. Save it as UTF-8.") from None
 
@@ -28,6 +29,9 @@ def detect_encoding(stream: IO[bytes], name: str) -> str:
     # The first accent may come a million rows in, so the sample skips what is plain ASCII.
     blocks = iter(partial(stream.read, 4096), b"")
     sample = next(blocks, b"") + b"".join(islice((block for block in blocks if not block.isascii()), 48))
+    # chardet takes a text that starts with "BMW" or "MZ" for a picture or a program.
+    if sample[:2].isalpha():
+        sample = b"\n\n" + sample
     found = chardet.detect(
         sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
     )["encoding"]
@@ -47,7 +51,7 @@ class TextFile:
             self.encoding = file.options.encoding or detect_encoding(stream, file.name)
 
     def lines(self, *, tracked: bool = False) -> Iterator[str]:
-        """Lines with their endings. Bytes that are not text stay in them, for `fault` to find."""
+        """Lines with their endings and any byte-order mark. Undecodable bytes stay, for `fault` to find."""
         size, number = self.file.path.stat().st_size, 0
         with (
             self.file.path.open("rb") as raw,
@@ -62,7 +66,7 @@ class TextFile:
                         )
                     if tracked and number % 64 == 0:
                         self.file.advance(raw.tell() / size)
-                    yield line.removeprefix("\ufeff")
+                    yield line
             except UnicodeError:
                 raise InvalidInputError(
                     f"{self.file.name} is cut short or is not {self.encoding} text, after line {number}. "

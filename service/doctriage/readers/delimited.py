@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from doctriage.errors import TooLargeError
 from doctriage.readers import limits
 from doctriage.readers.columns import roles_named
-from doctriage.readers.decoding import TextFile
+from doctriage.readers.decoding import MARK, TextFile
 from doctriage.readers.options import separator, separator_name
 from doctriage.readers.rows import File, Rows
 from doctriage.readers.tables import HEAD_ROWS, Grid, Line, find_header, read_table
@@ -47,7 +48,7 @@ def find_delimiter(text: TextFile) -> str:
     options = text.file.options
     if options.delimiter:
         return separator(options.delimiter)
-    if hint := _EXCEL_HINT.fullmatch(next(text.lines(), "")):
+    if hint := _EXCEL_HINT.fullmatch(_first_line(text)):
         return hint[1]
 
     def merit(delimiter: str) -> tuple[int, int, int]:
@@ -66,11 +67,21 @@ def split_lines(text: TextFile, delimiter: str, *, tracked: bool = False) -> Ite
     taken: list[str] = []
 
     def remembered() -> Iterator[str]:
+        length = 0
         for line in text.lines(tracked=tracked):
-            taken.append(line)
-            yield line
+            length = length + len(line) if taken else len(line)
+            if length > limits.MAX_ROW_CHARACTERS:
+                raise TooLargeError(
+                    f"The row at {text.file.name} line {number} is over the limit of "
+                    f"{limits.MAX_ROW_CHARACTERS:,} characters. Look there for a quote that is not closed."
+                )
+            # Files that were joined together have a mark at each join.
+            taken.append(line if taken else line.removeprefix(MARK))
+            yield taken[-1]
 
-    reader = csv.reader(remembered(), delimiter=delimiter, strict=True)
+    first = _first_line(text)
+    is_spaced = first.count(delimiter) == first.count(f"{delimiter} ") > 0
+    reader = csv.reader(remembered(), delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
     while True:
         number = reader.line_num + 1
         taken.clear()
@@ -86,6 +97,10 @@ def split_lines(text: TextFile, delimiter: str, *, tracked: bool = False) -> Ite
             cells = taken[0].rstrip("\r\n").split("\t")
         if any(map(str.strip, cells)) and not (number == 1 and _EXCEL_HINT.fullmatch(taken[0])):
             yield Line(number, cells, text.fault("".join(taken)))
+
+
+def _first_line(text: TextFile) -> str:
+    return next(text.lines(), "").removeprefix(MARK)
 
 
 def _quoting_fault(first: int, last: int) -> str:

@@ -10,11 +10,12 @@ from typing import Any, TextIO
 
 from doctriage.errors import InvalidInputError, TooLargeError
 from doctriage.readers import limits
-from doctriage.readers.decoding import TextFile
+from doctriage.readers.decoding import MARK, TextFile
 from doctriage.readers.records import Record, RecordReader
 from doctriage.readers.rows import BadRow, File, Rows
 
 _WRAPPERS = re.compile("(?i)data|(article|doc|document|example|hit|issue|item|record|result|row|ticket)s")
+_TEXTS = frozenset({"text", "body", "content"})
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _TAG = re.compile(r"<[^<>]*>")
 _DECODER = json.JSONDecoder(strict=False)
@@ -37,7 +38,7 @@ def _line_records(text: TextFile, *, tracked: bool = False) -> Iterator[Record |
         place = f"{text.file.name} line {number}"
         if fault := text.fault(line):
             yield BadRow(place, fault)
-        elif line.strip():
+        elif line := line.removeprefix(MARK).rstrip():
             try:
                 yield _record(place, _DECODER.decode(line))
             except (ValueError, RecursionError) as error:
@@ -97,7 +98,7 @@ class _Cursor:
         for _ in self._members("{", "}"):
             key = str(self._value())
             self._expect(":")
-            if self._peek() == "[" and _WRAPPERS.fullmatch(key) and "text" not in fields:
+            if self._peek() == "[" and _WRAPPERS.fullmatch(key) and _TEXTS.isdisjoint(fields):
                 is_wrapper = True
                 yield from self._items()
             else:
@@ -106,6 +107,11 @@ class _Cursor:
                     raise self._too_large()
         if not is_wrapper:
             yield line, fields
+        elif not _TEXTS.isdisjoint(fields):
+            raise InvalidInputError(
+                f"The object at {self._name} line {line} has both a list of records and a text of its own. "
+                "If it is one document, put it inside [ and ]."
+            )
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self._expect(opening)

@@ -112,10 +112,14 @@ def _add(entries: dict[str, LabelEntry], cells: dict[str, str]) -> None:
         raise InvalidInputError(
             f"{quoted(name)} is already under {quoted(known.parent)}. Give it one parent."
         )
-    above = parent
+    above, depth = parent, 1
     while above:
         if above == known.name:
             raise InvalidInputError(f"{quoted(name)} would be under itself. Give it another parent.")
+        if (depth := depth + 1) > limits.MAX_LABEL_DEPTH:
+            raise InvalidInputError(
+                f"{quoted(name)} is over {limits.MAX_LABEL_DEPTH} levels deep. Flatten the list."
+            )
         above = entries[above.casefold()].parent
     description = clean_text(cells.get("description", "")) or known.description
     entries[name.casefold()] = LabelEntry(known.name, parent or known.parent, description)

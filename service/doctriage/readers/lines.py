@@ -4,7 +4,7 @@ import re
 
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError
-from doctriage.readers.decoding import TextFile
+from doctriage.readers.decoding import MARK, TextFile
 from doctriage.readers.rows import BadRow, File, Row, Rows, distinct_labels, unlabelled
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
@@ -15,7 +15,7 @@ def read_lines(file: File, *, fasttext: bool) -> Rows:
     kind = "fastText lines" if fasttext else "one document a line"
     file.note(f"Read {file.name} as {kind} in {text.encoding}.")
     for number, line in enumerate(text.lines(tracked=True), 1):
-        if line.strip():
+        if line := line.removeprefix(MARK).strip():
             place = f"{file.name} line {number}"
             try:
                 if fault := text.fault(line):

@@ -88,7 +88,7 @@ def _payload(part: Message) -> bytes:
 def _part_text(part: Message, filename: str) -> str:
     data, kind = _payload(part), part.get_content_type()
     if kind in ("text/plain", "text/html", "text/markdown", "text/csv"):
-        text = _text(data, part.get_content_charset()).replace("\r\n", "\n")
+        text = _text(data, part.get_content_charset()).replace("\r\n", "\n").replace("\r", "\n")
         return html_content(text).text if kind == "text/html" else text.strip()
     # Logos and signatures come with most mail, and nobody misses their text.
     if part.get_content_maintype() == "image" or kind.endswith("-signature"):

@@ -27,12 +27,11 @@ from doctriage.readers.workbooks import read_workbook
 _DEFAULTS = ReadOptions()
 
 
-class Reading(Report):
+class Reading:
     """The rows of a file, to be iterated once. `close` frees its temporary files if you stop early."""
 
-    def __init__(self, source: Path | BinaryIO, options: ReadOptions, name: str) -> None:
-        super().__init__()
-        self._rows = self._read(source, options, name)
+    def __init__(self, rows: Generator[Row | BadRow, None, None], report: Report) -> None:
+        self._rows, self._report = rows, report
 
     def __iter__(self) -> Rows:
         return self._rows
@@ -40,26 +39,24 @@ class Reading(Report):
     def close(self) -> None:
         self._rows.close()
 
-    def _advance(self, share: float) -> None:
-        self.progress = share
+    @property
+    def notes(self) -> list[str]:
+        """How the file was read, in plain sentences. Complete once the rows are."""
+        return self._report.notes
 
-    def _read(
-        self, source: Path | BinaryIO, options: ReadOptions, name: str
-    ) -> Generator[Row | BadRow, None, None]:
-        with Sandbox() as sandbox:
-            if isinstance(source, Path) and source.is_dir():
-                file = File(source, name, options, self, self._advance)
-                yield from _at_least_one(name, _read_members(file, folder_members(source), sandbox))
-            else:
-                with plain_file(source, name, limits.MAX_COLLECTION_BYTES) as path:
-                    file = File(path, name, options, self, self._advance)
-                    yield from _at_least_one(name, _read_file(file, _format_of(file), sandbox))
-        self.progress = 1.0
+    @property
+    def columns(self) -> list[str]:
+        return self._report.columns
+
+    @property
+    def progress(self) -> float:
+        return self._report.progress
 
 
 def read(source: Path | BinaryIO, options: ReadOptions = _DEFAULTS, *, name: str | None = None) -> Reading:
     """Read a file, a folder or a stream. `name` is what the user calls it, if the path is temporary."""
-    return Reading(source, options, name or source_name(source))
+    report = Report()
+    return Reading(_read(source, options, name or source_name(source), report), report)
 
 
 def read_document(name: str, data: bytes) -> Document:
@@ -81,6 +78,20 @@ def read_document(name: str, data: bytes) -> Document:
     if isinstance(first, BadRow):
         raise InvalidInputError(f"{first.place}: {first.message}")
     return first.document
+
+
+def _read(
+    source: Path | BinaryIO, options: ReadOptions, name: str, report: Report
+) -> Generator[Row | BadRow, None, None]:
+    with Sandbox() as sandbox:
+        if isinstance(source, Path) and source.is_dir():
+            file = File(source, name, options, report, report.advance)
+            yield from _at_least_one(name, _read_members(file, folder_members(source), sandbox))
+        else:
+            with plain_file(source, name, limits.MAX_COLLECTION_BYTES) as path:
+                file = File(path, name, options, report, report.advance)
+                yield from _at_least_one(name, _read_file(file, _format_of(file), sandbox))
+    report.advance(1.0)
 
 
 def _at_least_one(name: str, rows: Rows) -> Generator[Row | BadRow, None, None]:
@@ -137,15 +148,13 @@ def _read_members(folder: File, members: Iterable[Member], sandbox: Sandbox) -> 
             folder.advance((done + share) / len(groups))
 
         for member, labels in _without_copies(group):
+            # Inside a label's folder, a blank label means that one.
+            options = replace(folder.options, blank_means_none=False) if labels else folder.options
             try:
-                for row in _read_member(replace(folder, advance=advance), member, sandbox):
-                    if (
-                        isinstance(row, Row)
-                        and labels
-                        and not row.labels
-                        and not folder.options.ignore_labels
-                    ):
-                        row = replace(row, labels=distinct_labels(labels))
+                inherited = None if options.ignore_labels else distinct_labels(labels)
+                for row in _read_member(replace(folder, options=options, advance=advance), member, sandbox):
+                    if inherited and isinstance(row, Row) and row.labels is None:
+                        row = replace(row, labels=inherited)
                     yield row
             except AmbiguousFileError:
                 raise

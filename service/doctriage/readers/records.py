@@ -37,20 +37,21 @@ class RecordReader:
         self._file, self._options, self._scan = file, file.options, scan
         self._is_table = headers is not None
         self._headers = dict.fromkeys(headers or ())
+        self._flags: list[str] = []
 
     def rows(self) -> Rows:
         if not self._is_table:
             for fields in islice(self._all_fields(), _SAMPLE_RECORDS):
                 self._add_headers(fields)
         if self._headers:
-            self._settle_layout()
+            self._settle_layout(may_have_flags=True)
         for record in self._scan(tracked=True):
             if isinstance(record, BadRow):
                 yield record
                 continue
             # In JSON, the first label may come after any number of records without one.
             if any(map(may_fill_role, self._add_headers(record.fields))):
-                self._settle_layout()
+                self._settle_layout(may_have_flags=False)
             try:
                 yield self._row(record)
             except AmbiguousFileError:
@@ -74,16 +75,18 @@ class RecordReader:
             )
         return new
 
-    def _settle_layout(self) -> None:
+    def _settle_layout(self, *, may_have_flags: bool) -> None:
         headers = list(self._headers)
         self._file.report.columns[:] = headers
         columns = Columns(self._file.name, headers, self._options)
-        if "label" not in columns.roles and len(columns.free) > 1:
-            flags = label_cells.flag_columns(self._all_fields(), columns.free)
-            if len(flags) > 1:
-                columns.take_flags(flags)
+        if "label" not in columns.roles:
+            if may_have_flags and len(columns.free) > 1:
+                self._flags = label_cells.flag_columns(self._all_fields(), columns.free)
+            if len(self._flags) > 1:
+                columns.take_flags(self._flags)
         self._layout = columns.layout()
-        self._taken = self._layout.taken
+        # When classifying, 0/1 columns are as likely to be facts that a rule looks at.
+        self._taken = self._layout.taken.difference(self._layout.flags if self._options.ignore_labels else ())
         for sentence in self._describe(self._layout):
             self._file.note(sentence)
 
@@ -95,8 +98,9 @@ class RecordReader:
         elif rest := [header for header in self._headers if header not in self._taken]:
             yield f"Kept as metadata: {listed(rest)}."
         if self._options.ignore_labels:
-            return
-        if layout.flags:
+            if layout.label:
+                yield "The labels are left out. --label-column none keeps that column as metadata."
+        elif layout.flags:
             yield f"Each 0/1 column is a label: {listed(layout.flags)}. --label-column overrides that."
         elif not layout.label:
             yield "No column holds labels. If one does, name it with --label-column."

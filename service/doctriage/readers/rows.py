@@ -41,6 +41,9 @@ class Report:
         if len(self.notes) < MAX_NOTES and sentence not in self.notes:
             self.notes.append(sentence)
 
+    def advance(self, share: float) -> None:
+        self.progress = share
+
 
 @dataclass(frozen=True)
 class File:

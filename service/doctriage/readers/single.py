@@ -1,8 +1,10 @@
 """Files that are one document each, and the mailbox, which is a run of them."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime
+from io import BytesIO, TextIOWrapper
 
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError
@@ -11,7 +13,7 @@ from doctriage.readers.extraction import Content, extract
 from doctriage.readers.options import NONE
 from doctriage.readers.rows import BadRow, File, Row, Rows, distinct_labels, unlabelled
 from doctriage.readers.sandbox import Sandbox
-from doctriage.readers.sniffing import MBOX_SEPARATOR
+from doctriage.readers.sniffing import MBOX_SEPARATOR, open_zip
 
 _SEPARATOR = re.compile(MBOX_SEPARATOR.encode())
 _ESCAPED_FROM = re.compile(rb">+From ")
@@ -21,6 +23,8 @@ def read_one(
     file: File, data: bytes, format: str, sandbox: Sandbox, *, name: str, id: str | None = None
 ) -> Row:
     limits.check_size(name, len(data), limits.MAX_DOCUMENT_BYTES)
+    if format == "docx":
+        open_zip(name, BytesIO(data)).close()
     options = file.options
     header = None if options.ignore_labels or options.label_column == NONE else options.label_column
     request = {"format": format, "encoding": options.encoding, "label_header": header}
@@ -52,13 +56,15 @@ def read_mailbox(file: File, sandbox: Sandbox) -> Rows:
 def _messages(file: File) -> Iterator[tuple[int, bytes]]:
     # The mailbox module splits at any line that starts with "From ", and knows no line numbers or limits.
     size, start, message = file.path.stat().st_size, 1, bytearray()
-    with file.path.open("rb") as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(limits.MB), b""), 1):
-            if _SEPARATOR.match(line[:300].removeprefix(b"\xef\xbb\xbf")):
+    # Latin-1 keeps every byte as it is, while text mode knows all three line ends.
+    with file.path.open("rb") as raw, TextIOWrapper(raw, "latin-1", newline="") as stream:
+        for number, text in enumerate(iter(lambda: stream.readline(limits.MB), ""), 1):
+            line = text.encode("latin-1")
+            if _SEPARATOR.match(line[:300].removeprefix(BOM_UTF8)):
                 if message.strip():
                     yield start, bytes(message)
                 start, message = number, bytearray()
-                file.advance(stream.tell() / size)
+                file.advance(raw.tell() / size)
             elif len(message) <= limits.MAX_DOCUMENT_BYTES:
                 message += line[1:] if _ESCAPED_FROM.match(line) else line
     if message.strip():

@@ -9,7 +9,7 @@ from typing import IO
 
 from doctriage.errors import InvalidInputError
 from doctriage.readers import limits
-from doctriage.readers.decoding import detect_encoding
+from doctriage.readers.decoding import MARK, detect_encoding
 
 _SUFFIXES = {
     "csv": "csv",
@@ -34,10 +34,10 @@ _UNSUPPORTED = {
     "in a format that is not supported. Export it as CSV or JSON Lines": "xml sgm parquet numbers sqlite db",
 }
 _PROBLEM_OF = {suffix: problem for problem, suffixes in _UNSUPPORTED.items() for suffix in suffixes.split()}
-_SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"II*\0": "tif", b"{\\rtf": "rtf"}
+_SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF89a": "gif", b"II*\0": "tif", b"{\\rtf": "rtf"}
 _OLE = b"\xd0\xcf\x11\xe0"
 
-MBOX_SEPARATOR = r"From \S+ .*\d\d?:\d\d.*\d{4}"
+MBOX_SEPARATOR = r"From \S+ .{0,80}\d:\d\d.{0,30}\d{4}"
 _OPENINGS = {
     "fasttext": re.compile(r"[^\n]*(?<!\S)__label__\S"),
     "mbox": re.compile(MBOX_SEPARATOR),
@@ -67,7 +67,7 @@ def sniff(name: str, stream: IO[bytes], encoding: str | None = None) -> str:
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _zip_format(name, stream)
     stream.seek(0)
-    text = head.decode(encoding or detect_encoding(stream, name), errors="replace").removeprefix("\ufeff")
+    text = head.decode(encoding or detect_encoding(stream, name), errors="replace").removeprefix(MARK)
     shown = next((format for format, opening in _OPENINGS.items() if opening.match(text)), None)
     if named in ("pdf", "docx", "xlsx", "zip"):
         raise InvalidInputError(
@@ -76,7 +76,7 @@ def sniff(name: str, stream: IO[bytes], encoding: str | None = None) -> str:
         )
     if named == "json" or (shown == "json" and named in (None, "jsonl")):
         return "jsonl" if _starts_json_lines(text, named) else "json"
-    return named or shown or "text"
+    return "fasttext" if text.startswith("__label__") else named or shown or "text"
 
 
 def _starts_json_lines(text: str, named: str | None) -> bool:

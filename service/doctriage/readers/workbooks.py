@@ -108,7 +108,11 @@ def dump_sheets(_: bytes, *, name: str, path: str, folder: str, wanted: str | No
                             raise TooLargeError(f"{name} unpacks to far more than its size. Save it as CSV.")
     except calamine.PasswordError:
         raise InvalidInputError(f"{name} is encrypted. Save a copy without the password.") from None
-    except calamine.CalamineError:
+    except calamine.CalamineError as error:
+        if "limit exceeded" in str(error):
+            raise TooLargeError(
+                f"{name} spans too many cells. Delete stray cells far from the table, or save it as CSV."
+            ) from None
         raise InvalidInputError(f"{name} is cut short or damaged. Save or copy it again.") from None
     return names
 
