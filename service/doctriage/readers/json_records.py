@@ -94,7 +94,8 @@ class _Cursor:
 
     def _object(self) -> Iterator[tuple[int, Any]]:
         """One record, or a wrapper such as {"documents": [...]}."""
-        line, fields, is_wrapper = self._line, {}, False
+        fields: dict[str, Any] = {}
+        line, is_wrapper = self._line, False
         for _ in self._members("{", "}"):
             key = str(self._value())
             self._expect(":")
