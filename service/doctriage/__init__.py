@@ -1,0 +1,1 @@
+"""Labels the documents it is sure about and sends the rest to people."""

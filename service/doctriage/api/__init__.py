@@ -1,0 +1,16 @@
+"""The REST API. Each route parses, calls one use case and formats."""
+
+from importlib import import_module
+
+from apiflask import APIFlask
+
+from doctriage.api.access import routes
+
+_MODULES = ("decisions", "reviews", "events", "management", "rules", "bulk", "labels", "search")
+
+
+def install(app: APIFlask) -> None:
+    for module in _MODULES:
+        import_module(f"{__name__}.{module}")
+    app.security_schemes = {"key": {"type": "http", "scheme": "bearer"}}
+    app.register_blueprint(routes)

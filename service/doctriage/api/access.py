@@ -1,0 +1,68 @@
+"""The project routes' blueprint, and the key check in front of each."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from apiflask import APIBlueprint
+from flask import current_app, request
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Unauthorized
+
+from doctriage import keys, store
+from doctriage.errors import ForbiddenError, NotFoundError
+from doctriage.project import Project
+from doctriage.roles import ROLES, Actor, Right
+from doctriage.service import Service
+
+View = Callable[..., Any]
+
+routes = APIBlueprint("api", __name__, url_prefix="/api/v1/projects/<project>")
+
+
+def current_service() -> Service:
+    service: Service = current_app.extensions["doctriage"]
+    return service
+
+
+def route(method: str, path: str, right: Right, tag: str) -> Callable[[View], View]:
+    """Register a view of (project, actor, …) that only a key with this right can reach."""
+
+    def register(view: View) -> View:
+        @wraps(view)
+        def guarded(project: str, **arguments: Any) -> Any:
+            found, actor = _authenticate(project)
+            actor.require(right)
+            return view(found, actor, **arguments)
+
+        roles = ", ".join(role for role, rights in ROLES.items() if right in rights)
+        guarded.__doc__ = f"{(view.__doc__ or '').rstrip()}\n\nRoles: {roles}."
+        documented = routes.doc(security="key", tags=[tag], operation_id=view.__name__)(guarded)
+        routes.add_url_rule(path, view_func=documented, methods=[method], merge_slashes=False)
+        return view
+
+    return register
+
+
+def _authenticate(name: str) -> tuple[Project, Actor]:
+    service, credentials = current_service(), request.authorization
+    digest = keys.digest(credentials.token or "" if credentials and credentials.type == "bearer" else "")
+    try:
+        project = service.project(name)
+    except NotFoundError:
+        _require_a_real_key(service, digest)
+        raise
+    if key := project.keys.get(digest):
+        return project, keys.actor_of(key)
+    _require_a_real_key(service, digest)
+    raise ForbiddenError(f"This key belongs to another project. Create one for {name}.")
+
+
+def _require_a_real_key(service: Service, digest: str) -> None:
+    """Without a key, nobody learns which projects exist."""
+    with service.read() as tx:
+        if not store.keys.is_known(tx.connection, digest):
+            raise Unauthorized(
+                "Send a valid key as `Authorization: Bearer KEY`. `doctriage keys create` makes one.",
+                www_authenticate=WWWAuthenticate("bearer"),
+            )

@@ -1,0 +1,100 @@
+"""Routes that decide documents and read them back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from apiflask.fields import UploadFile
+from flask import Response, jsonify
+from pydantic import BaseModel, Field
+
+from doctriage import claiming, classifying, readers
+from doctriage.api.access import route, routes
+from doctriage.api.shapes import DecisionOut, DocumentIn, DocumentOut, Input, document_json
+from doctriage.documents import Document
+from doctriage.errors import InvalidInputError
+from doctriage.project import Project
+from doctriage.roles import Actor
+
+
+class Explain(Input):
+    explain: bool = Field(False, description="Add the matched spans and the words that weighed most.")
+
+
+class BatchIn(Input):
+    documents: list[DocumentIn] = Field(description=f"Up to {classifying.MAX_BATCH:,}.")
+
+
+class BatchOut(BaseModel):
+    decisions: list[DecisionOut]
+
+
+class FileIn(Input):
+    file: UploadFile
+    id: str | None = None
+
+
+class StoredOut(BaseModel):
+    document: DocumentOut
+    revision: int
+    decision: DecisionOut | None = Field(description="Null if it has none, or is hidden from a reviewer.")
+
+
+@route("POST", "/classify", "send", "Decisions")
+@routes.input(DocumentIn, arg_name="body")
+@routes.input(Explain, location="query", arg_name="query")
+@routes.output(DecisionOut)
+def classify(project: Project, actor: Actor, body: DocumentIn, query: Explain) -> Response:
+    """Decide a document
+
+    The same id and content again returns the stored decision. New content under an old id is decided anew.
+    """
+    return jsonify(_classify(project, [body.document()], query)[0])
+
+
+@route("POST", "/classify/batch", "send", "Decisions")
+@routes.input(BatchIn, arg_name="body")
+@routes.input(Explain, location="query", arg_name="query")
+@routes.output(BatchOut)
+def classify_batch(project: Project, actor: Actor, body: BatchIn, query: Explain) -> Response:
+    """Decide many documents
+
+    The decisions come in the same order. If one document is refused, none is stored.
+    """
+    documents = []
+    for index, item in enumerate(body.documents):
+        try:
+            documents.append(item.document())
+        except InvalidInputError as error:
+            raise type(error)(f"documents.{index}: {error}") from None
+    return jsonify(decisions=_classify(project, documents, query))
+
+
+@route("POST", "/classify/file", "send", "Decisions")
+@routes.input(FileIn, location="files", arg_name="form")
+@routes.input(Explain, location="query", arg_name="query")
+@routes.output(DecisionOut)
+def classify_file(project: Project, actor: Actor, form: FileIn, query: Explain) -> Response:
+    """Decide a file
+
+    Text, Markdown, HTML, PDF, DOCX or e-mail. Without an id, its content names it.
+    """
+    read = readers.read_document(form.file.filename or "upload", form.file.read())
+    document = Document.create(
+        read.text, id=form.id or None, title=read.title, date=read.date, metadata=read.metadata
+    )
+    return jsonify(_classify(project, [document], query)[0])
+
+
+@route("GET", "/documents/<path:id>", "read", "Decisions")
+@routes.input(Explain, location="query", arg_name="query")
+@routes.output(StoredOut)
+def get_document(project: Project, actor: Actor, id: str, query: Explain) -> Response:
+    """Read a document and its decision as they stand now"""
+    view = claiming.look_up(project, actor, id)
+    decision = view.decision and project.pipeline.report(view.document, view.decision, explain=query.explain)
+    return jsonify(document=document_json(view.document), revision=view.revision, decision=decision)
+
+
+def _classify(project: Project, documents: Sequence[Document], query: Explain) -> list[dict[str, Any]]:
+    pairs = zip(documents, classifying.classify(project, documents), strict=True)
+    return [project.pipeline.report(document, decided, explain=query.explain) for document, decided in pairs]

@@ -1,0 +1,43 @@
+"""The feed of results."""
+
+from flask import Response, jsonify
+from pydantic import BaseModel, Field
+
+from doctriage import feed
+from doctriage.api.access import route, routes
+from doctriage.api.shapes import Input, Serial
+from doctriage.decisions import Source
+from doctriage.project import Project
+from doctriage.roles import Actor
+
+
+class After(Input):
+    after: Serial = Field(0, description="The `next` of the last answer.")
+    limit: int = Field(feed.MAX_EVENTS, ge=1, le=feed.MAX_EVENTS)
+
+
+class EventOut(BaseModel):
+    cursor: int
+    id: str
+    revision: int
+    type: str = Field(description="accepted, reviewed, timed_out, reopened or deleted.")
+    labels: list[str]
+    source: Source | None
+    time: str
+
+
+class EventsOut(BaseModel):
+    events: list[EventOut]
+    next: int
+
+
+@route("GET", "/events", "send", "Decisions")
+@routes.input(After, location="query", arg_name="query")
+@routes.output(EventsOut)
+def list_events(project: Project, actor: Actor, query: After) -> Response:
+    """Follow results in order, with no gaps
+
+    One event on acceptance, and one on every later change or deletion. The highest revision wins.
+    """
+    events = feed.after(project, query.after, query.limit)
+    return jsonify(events=events, next=events[-1]["cursor"] if events else query.after)

@@ -1,0 +1,84 @@
+"""The `doctriage` command. A command's module is imported only when it runs, so --help answers at once."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from doctriage.errors import DoctriageError
+
+# For each section of --help: command, where it lives, and its summary.
+COMMANDS = {
+    "Start here": {
+        "demo": ("demo:demo", "Fill a demo project, train, and serve it."),
+        "import": ("importing:import_", "Store documents and their labels."),
+        "train": ("training:train", "Train a model and, if it passes the gate, make it live."),
+        "classify": ("classifying:classify", "Decide documents from files."),
+        "serve": ("serving:serve", "Serve the API and the pages."),
+    },
+    "Measure": {
+        "evaluate": ("evaluating:evaluate", "Measure the live model on labelled documents."),
+        "compare": ("comparing:compare", "Cross-validate learners on the project's data."),
+        "replay": ("replaying:replay", "Play a dated corpus through the whole loop."),
+    },
+    "Manage a project": {
+        "config": ("config:config", "Show and change settings."),
+        "rules": ("rules:rules", "Check, test, publish and roll back rules."),
+        "labels": ("labels:labels", "Create, describe, rename, merge and retire labels."),
+        "models": ("models:models", "List, compare, activate and prune model versions."),
+        "retract": ("retracting:retract", "Take back an import or a reviewer's answers."),
+        "search": ("search:search", "Find documents by ranked search."),
+        "export": ("exporting:export", "Write documents and their labels to a file."),
+        "webhooks": ("webhooks:webhooks", "Send results and alarms to other programs."),
+        "keys": ("keys:keys", "Create, list and revoke API keys."),
+    },
+    "Operate": {
+        "projects": ("projects:projects", "List, create and delete projects."),
+        "users": ("users:users", "Manage the people who sign in."),
+        "doctor": ("doctor:doctor", "Check that everything is well."),
+        "backup": ("backups:backup", "Write the whole state to one file."),
+        "restore": ("backups:restore", "Fill an empty database from a backup."),
+        "migrate": ("backups:migrate", "Bring the database up to this version."),
+        "worker": ("workers:worker", "Run a Celery worker."),
+        "beat": ("workers:beat", "Run the Celery schedule."),
+    },
+}
+_PLACES = {name: place for section in COMMANDS.values() for name, (place, _) in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_PLACES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"{__name__}.{_PLACES[cmd_name]}") if cmd_name in _PLACES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (DoctriageError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands)
+@click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Default: $DOCTRIAGE_HOME, else ./doctriage-data.",
+)
+@click.option("--project", default="default", show_default=True, help="The project to work on.")
+@click.version_option(package_name="doctriage")
+@click.pass_context
+def main(ctx: click.Context, home: Path | None, project: str) -> None:
+    """Label the documents it is sure about, and send the rest to people."""
+    from doctriage.cli.session import Session
+
+    ctx.obj = Session(ctx, home, project)

@@ -1,0 +1,53 @@
+"""doctriage config"""
+
+import click
+
+from doctriage import configuring, figures
+from doctriage.cli.output import json_option, say, show, show_json, show_table
+from doctriage.cli.session import Session, with_session
+from doctriage.roles import OPERATOR
+from doctriage.settings import SETTINGS, Settings
+
+
+@click.group()
+def config() -> None:
+    """Show and change the project's settings."""
+
+
+@config.command()
+@click.argument("key", required=False)
+@json_option
+@with_session
+def get(session: Session, key: str | None, as_json: bool) -> None:
+    """Show one setting, or all of them."""
+    fresh = not session.deployment.exists()
+    settings = Settings({}) if fresh else session.project().settings
+    if as_json:
+        show_json({key: settings.text(key)} if key else settings.texts())
+    elif key:
+        show(settings.text(key))
+    else:
+        meanings = {name: setting.meaning for name, setting in SETTINGS.items()}
+        rows = [(name, text, meanings.get(name, "")) for name, text in settings.texts().items()]
+        show_table(["Setting", "Value", "Meaning"], rows)
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+@with_session
+def set_(session: Session, key: str, value: str) -> None:
+    """Change a setting.
+
+    \b
+        doctriage config set target_accuracy 0.98
+    """
+    before = session.ensure_project()
+    after = configuring.configure(before, OPERATOR, {key: value})
+    say(f"{key} is now {value}.")
+    if after.threshold != before.threshold:
+        say(f"The threshold is now {figures.threshold(after.threshold)}.")
+    if after.settings["aim"] == "cost" and not after.settings.costs:
+        say("Set both cost.mistake and cost.review. Until then, target_accuracy stays in force.")
+    if after.model_version and after.settings.training_options() != before.settings.training_options():
+        say("The model follows at its next training: run `doctriage train`.")

@@ -1,0 +1,78 @@
+"""The files that a command is given, and the options that say how to read them."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from doctriage import readers
+from doctriage.cli.output import say
+from doctriage.errors import InvalidInputError
+from doctriage.readers import BadRow, ReadOptions, Row
+from doctriage_models import Progress
+
+SOURCE = click.Path(exists=True, allow_dash=True, path_type=Path)
+
+_CHOICES = {"format": readers.FORMATS, "date_order": ("dmy", "mdy")}
+_OPTIONS = [option for option in fields(ReadOptions) if option.name != "ignore_labels"]
+_STEPS = 1000
+
+
+def read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each reading option, and pass them on as one `options`."""
+
+    @wraps(command)
+    def gathered(*arguments: Any, **values: Any) -> None:
+        options = ReadOptions(**{option.name: values.pop(option.name) for option in _OPTIONS})
+        command(*arguments, options=options, **values)
+
+    for option in reversed(_OPTIONS):
+        choices = _CHOICES.get(option.name)
+        click.option(
+            f"--{option.name.replace('_', '-')}",
+            is_flag=isinstance(option.default, bool),
+            type=click.Choice(choices) if choices else None,
+            help=option.metadata["help"],
+        )(gathered)
+    return gathered
+
+
+def rows(
+    paths: Sequence[Path], options: ReadOptions, progress: Progress, notes: list[str] | None = None
+) -> Iterator[Row | BadRow]:
+    for path in paths:
+        reading = readers.read(sys.stdin.buffer if str(path) == "-" else path, options)
+        for number, row in enumerate(reading):
+            if number % 100 == 0:
+                progress(f"Reading {path.name}", int(reading.progress * _STEPS), _STEPS)
+            yield row
+        if notes is not None:
+            notes += reading.notes
+
+
+def labelled_rows(path: Path, options: ReadOptions, progress: Progress) -> list[Row]:
+    """For measuring: the rows that people labelled. One bad row stops it."""
+    notes: list[str] = []
+    every = list(good_rows(rows([path], options, progress, notes)))
+    labelled = [row for row in every if row.labels is not None and row.source not in ("rule", "model")]
+    if not labelled:
+        raise InvalidInputError(f"{path} has no labelled documents. Name the labels with --label-column.")
+    if len(labelled) < len(every):
+        notes.append(f"Left out {len(every) - len(labelled):,} documents that people have not labelled.")
+    say("\n".join(notes))
+    return labelled
+
+
+def good_rows(found: Iterator[Row | BadRow]) -> Iterator[Row]:
+    for row in found:
+        if isinstance(row, BadRow):
+            raise InvalidInputError(f"{row.place}: {row.message}")
+        yield row
+
+
+def without_labels(options: ReadOptions) -> ReadOptions:
+    return replace(options, ignore_labels=True)

@@ -1,0 +1,46 @@
+"""Changing a project's settings."""
+
+from collections.abc import Mapping
+
+from doctriage import steering, store
+from doctriage.project import Project
+from doctriage.roles import Actor
+from doctriage.settings import LABEL_THRESHOLD, Settings
+from doctriage.store import Transaction
+
+_BEARING_ON_THRESHOLD = (
+    "threshold",
+    "aim",
+    "target_",
+    "review_budget",
+    "cost.",
+    "calibration",
+    "allow_empty",
+)
+
+
+def configure(project: Project, actor: Actor, changes: Mapping[str, str]) -> Project:
+    """Apply all of the changes or none, and return the project as it then stands."""
+    actor.require("administer")
+    with project.write() as tx:
+        save(tx, actor.name, {_canonical(project, key): text for key, text in changes.items()})
+    project = project.refreshed()
+    if bearing := [key for key in changes if key.startswith(_BEARING_ON_THRESHOLD)]:
+        steering.steer(project, f"{actor.name} changed {', '.join(bearing)}")
+    return project.refreshed()
+
+
+def save(tx: Transaction, author: str, changes: Mapping[str, str]) -> None:
+    settings = Settings(store.projects.get(tx).settings)
+    for key, text in changes.items():
+        before, settings = settings.text(key), settings.changed(key, text)
+        store.changes.log(tx, author, "changed a setting", f"{key}: {before} → {settings.text(key)}")
+    store.projects.reconfigure(tx, settings=settings.chosen)
+    if "retrain.schedule" in changes:
+        store.projects.update(tx, scheduled_at=tx.now)
+
+
+def _canonical(project: Project, key: str) -> str:
+    if not key.startswith(LABEL_THRESHOLD):
+        return key
+    return LABEL_THRESHOLD + project.scheme.require(key.removeprefix(LABEL_THRESHOLD)).name

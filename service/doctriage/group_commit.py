@@ -1,0 +1,38 @@
+"""Lets threads that arrive together share one transaction, and so one wait for the disk."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from itertools import islice
+from threading import Lock
+from typing import Generic, TypeVar
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+class GroupCommit(Generic[In, Out]):
+    def __init__(self, write: Callable[[Sequence[In]], Sequence[Out]]) -> None:
+        self._write = write
+        self._waiting = deque[tuple[Sequence[In], Future[list[Out]]]]()
+        self._writing = Lock()
+
+    def submit(self, items: Sequence[In]) -> list[Out]:
+        """Returns once these items are committed, by this thread or by another."""
+        mine = Future[list[Out]]()
+        self._waiting.append((items, mine))
+        with self._writing:
+            if not mine.done():
+                self._write_waiting()
+        return mine.result()
+
+    def _write_waiting(self) -> None:
+        group = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        try:
+            results = iter(self._write([item for items, _ in group for item in items]))
+        except BaseException as error:
+            for _, future in group:
+                future.set_exception(error)
+        else:
+            for items, future in group:
+                future.set_result(list(islice(results, len(items))))

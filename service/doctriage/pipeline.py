@@ -1,0 +1,144 @@
+"""Rules, a model and a policy put together: documents in, decisions out, and nothing stored."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from doctriage.decisions import Decided, Decision
+from doctriage.documents import Document
+from doctriage.triage import Policy, Score, triage
+from doctriage_models import Scores
+from doctriage_rules import Rule, RuleSet
+
+if TYPE_CHECKING:
+    from doctriage_models import Model
+
+_CLEAR_NOES_SHOWN = 5
+_MOST_SCORES = 100
+# With no usable threshold every label is in doubt; this keeps the list to those worth a look.
+_WIDEST_BAND_SHOWN = 4.0
+_WORDS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    rules: RuleSet
+    model: "Model | None"
+    policy: Policy
+    calibrated: bool = True
+
+    def decide(self, documents: Sequence[Document], today: date) -> list[Decision]:
+        scores = self.model.score(documents) if self.model and documents else None
+        return self.decide_scored(documents, scores, today)
+
+    def decide_scored(
+        self, documents: Sequence[Document], scores: Scores | None, today: date
+    ) -> list[Decision]:
+        decisions = []
+        for row, document in enumerate(documents):
+            rules = self.matches(document, today)
+            decisions.append(
+                triage(rules, None if scores is None else self._row(scores, row, rules), self.policy)
+            )
+        return decisions
+
+    def matches(self, document: Document, today: date) -> list[Rule]:
+        """The rules that match, with their labels under today's names."""
+        return [self._rules[rule.name] for rule in self.rules.match(document, today=today)]
+
+    def by_label(self, scores: Iterable[tuple[str, float, float]]) -> dict[str, Score]:
+        """Turn the model's (label, score, margin), best first, into what `triage` takes."""
+        scheme, result = self.policy.scheme, dict[str, Score]()
+        for stored_name, score, margin in scores:
+            name = scheme.rename(stored_name)
+            if name and name not in result and not self._is_off(name):
+                probability = 0.5 + 0.5 * math.tanh(score / 2)
+                compared = score if self.calibrated else margin
+                result[name] = Score(round(compared, 4), round(margin, 4), round(probability, 4))
+        return result
+
+    def report(self, document: Document, decided: Decided, *, explain: bool) -> dict[str, Any]:
+        """A decision as callers get it."""
+        return decided.to_json() | (
+            {"explanation": self.explain(document, decided.decision)} if explain else {}
+        )
+
+    def explain(self, document: Document, decision: Decision) -> dict[str, Any]:
+        """Where each rule matched, and the words that weighed most for each label worth a look."""
+        matched = {match.name for match in decision.rules}
+        wanted = {*decision.best_guess, *decision.undecided[:_WORDS_SHOWN]}
+        rename = self.policy.scheme.rename
+        columns = [name for name in self.model.labels if rename(name) in wanted] if self.model else []
+        explanations = self.model.explain(document, columns) if self.model and columns else {}
+        return {
+            "rules": [
+                {"name": rule.name, "spans": [_span(span) for span in self.rules.spans(document, rule)]}
+                for rule in self.rules.rules
+                if rule.name in matched
+            ],
+            "labels": [
+                {
+                    "label": rename(name),
+                    "margin": explanation.margin,
+                    "bias": explanation.bias,
+                    "rest": sum(part.weight for part in explanation.contributions[_WORDS_SHOWN:]),
+                    "words": [
+                        {"text": part.text, "weight": part.weight, "spans": [_span(s) for s in part.spans]}
+                        for part in explanation.contributions[:_WORDS_SHOWN]
+                    ],
+                }
+                for name, explanation in explanations.items()
+            ],
+        }
+
+    def _row(self, scores: Scores, row: int, rules: Sequence[Rule]) -> dict[str, Score]:
+        """Only the labels that can matter, so that thousands of clear noes cost nothing."""
+        if not scores.known[row]:
+            return {}
+        compared = (scores.scores if self.calibrated else scores.margins)[row][self._columns]
+        order = np.argsort(-compared, kind="stable")
+        in_play = min(int((compared >= -self._widest_band).sum()), _MOST_SCORES)
+        shown = max(in_play, int((compared > 0).sum())) + _CLEAR_NOES_SHOWN
+        columns = self._columns[order[:shown]].tolist()
+        columns += [self._column_of[n] for rule in rules for n in rule.labels if n in self._column_of]
+        names = [scores.labels[column] for column in columns]
+        calibrated, margins = scores.scores[row, columns].tolist(), scores.margins[row, columns].tolist()
+        return self.by_label(zip(names, calibrated, margins, strict=True))
+
+    def _is_off(self, name: str) -> bool:
+        label = self.policy.scheme.labels.get(name)
+        return label is not None and label.model_off
+
+    @cached_property
+    def _widest_band(self) -> float:
+        thresholds = [self.policy.threshold, *self.policy.label_thresholds.values()]
+        return max(_WIDEST_BAND_SHOWN if math.isinf(t) else t for t in thresholds)
+
+    @cached_property
+    def _names(self) -> list[str | None]:
+        return [self.policy.scheme.rename(name) for name in (self.model.labels if self.model else ())]
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        return np.flatnonzero([bool(name and not self._is_off(name)) for name in self._names])
+
+    @cached_property
+    def _column_of(self) -> dict[str | None, int]:
+        return {name: column for column, name in enumerate(self._names)}
+
+    @cached_property
+    def _rules(self) -> dict[str, Rule]:
+        rename = self.policy.scheme.rename
+        return {
+            rule.name: replace(rule, labels=tuple(name for name in map(rename, rule.labels) if name))
+            for rule in self.rules.rules
+        }
+
+
+def _span(span: Any) -> dict[str, Any]:
+    return {"field": span.field, "start": span.start, "end": span.end}

@@ -1,0 +1,74 @@
+"""One running doctriage: its database, clock and dice, and the projects it holds in memory."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from random import Random, SystemRandom
+
+from doctriage import store
+from doctriage.deployment import Deployment
+from doctriage.errors import InvalidInputError, NotFoundError
+from doctriage.project import Project
+from doctriage.store import Database, Transaction
+
+_PROJECT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_NO_PROJECT = 0
+
+
+class Service:
+    def __init__(
+        self,
+        deployment: Deployment,
+        *,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        random: Random | None = None,
+    ) -> None:
+        self.deployment = deployment
+        self.now = clock
+        self.random = random or SystemRandom()
+        self.database = Database(deployment.prepare())
+        store.schema.upgrade(self.database)
+        self._projects: dict[str, Project] = {}
+
+    def project(self, name: str) -> Project:
+        """The project as it stands. One small query tells whether the copy in memory still holds."""
+        with self.database.read() as connection:
+            found = store.projects.epoch(connection, name) if _PROJECT_NAME.fullmatch(name) else None
+        if found is None:
+            raise NotFoundError(f"There is no project {name[:80]!r}. `doctriage projects list` shows them.")
+        known = self._projects.get(name)
+        if known is None or (known.pk, known.epoch) != found:
+            with self.read(found[0]) as tx:
+                known = self._projects[name] = Project(self, tx, known)
+        return known
+
+    def project_names(self) -> dict[int, str]:
+        with self.database.read() as connection:
+            return store.projects.names(connection)
+
+    def ensure_project(self, name: str) -> Project:
+        if not _PROJECT_NAME.fullmatch(name):
+            raise InvalidInputError(
+                f"{name[:80]!r} cannot name a project. Use up to 64 lower-case letters, digits, - and _."
+            )
+        if name not in self.project_names().values():
+            with self.write() as tx:
+                store.projects.create(tx, name)
+        return self.project(name)
+
+    @contextmanager
+    def read(self, project: int = _NO_PROJECT) -> Iterator[Transaction]:
+        with self.database.read() as connection:
+            yield Transaction(connection, project, self.now())
+
+    @contextmanager
+    def write(self, project: int = _NO_PROJECT) -> Iterator[Transaction]:
+        """All or nothing, one writer a project at a time. Never nest it, and do no slow work inside."""
+        with self.database.write() as connection:
+            tx = Transaction(connection, project, self.now())
+            store.projects.lock(tx)
+            yield tx
+
+    def close(self) -> None:
+        self.database.close()

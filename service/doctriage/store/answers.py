@@ -1,0 +1,126 @@
+"""Labels that people gave. They are only ever added; at most one a document is standing."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, func, or_, select
+
+from doctriage.decisions import Source
+from doctriage.store.database import Transaction, build
+from doctriage.store.tables import answers, decisions, imports
+
+
+@dataclass(frozen=True)
+class NewAnswer:
+    document: int
+    revision: int
+    fingerprint: str
+    labels: Collection[str]
+    source: Source
+    author: str
+    kind: str
+    import_pk: int | None
+    standing: bool
+
+
+@dataclass(frozen=True)
+class Answer(NewAnswer):
+    pk: int
+    created_at: datetime
+    retracted_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A standing answer, as training sees it."""
+
+    pk: int
+    document: int
+    labels: Collection[str]
+    author: str
+    import_pk: int | None
+    # The chance that this document would be put to people, if that is how it got its labels.
+    chance: float | None
+
+
+def add(tx: Transaction, new: Iterable[NewAnswer]) -> None:
+    tx.insert(answers, ({**vars(answer), "created_at": tx.now} for answer in new))
+
+
+def supersede(tx: Transaction, documents: Collection[int]) -> None:
+    if documents:
+        tx.run(answers.update().where(answers.c.document.in_(documents)).values(standing=False))
+
+
+def reinstate(tx: Transaction, pks: Collection[int]) -> None:
+    if pks:
+        tx.run(answers.update().where(answers.c.pk.in_(pks)).values(standing=True))
+
+
+def retract(tx: Transaction, pks: Collection[int]) -> None:
+    tx.run(answers.update().where(answers.c.pk.in_(pks)).values(standing=False, retracted_at=tx.now))
+
+
+def of_documents(tx: Transaction, documents: Collection[int]) -> list[Answer]:
+    return _where(tx, answers.c.document.in_(documents))
+
+
+def standing(tx: Transaction, documents: Collection[int]) -> dict[int, Answer]:
+    return {answer.document: answer for answer in of_documents(tx, documents) if answer.standing}
+
+
+def of_content(tx: Transaction, fingerprints: Collection[str]) -> list[Answer]:
+    """What reviewers have said about exactly this content, under any id."""
+    if not fingerprints:
+        return []
+    found = _where(tx, answers.c.project == tx.project, answers.c.fingerprint.in_(fingerprints))
+    return [answer for answer in found if answer.standing and answer.import_pk is None]
+
+
+def of_import(tx: Transaction, import_pk: int) -> list[Answer]:
+    return _where(tx, *_unretracted(tx), answers.c.import_pk == import_pk)
+
+
+def of_reviewer(tx: Transaction, author: str, since: datetime, until: datetime) -> list[Answer]:
+    mine = (answers.c.author == author, answers.c.import_pk.is_(None))
+    return _where(tx, *_unretracted(tx), *mine, answers.c.created_at >= since, answers.c.created_at < until)
+
+
+def labelled(tx: Transaction) -> list[Labelled]:
+    """Every standing answer, oldest first. An import counts once all of it is in."""
+    sampled = and_(decisions.c.document == answers.c.document, decisions.c.sample.is_not(None))
+    query = (
+        select(*answers.c["pk", "document", "labels", "author", "import_pk"], decisions.c.chance)
+        .outerjoin_from(answers, decisions, sampled)
+        .where(*_usable(tx))
+        .order_by(answers.c.pk)
+    )
+    return [build(Labelled, row) for row in tx.run(query)]
+
+
+def count_after(tx: Transaction, pk: int = 0) -> int:
+    return int(tx.run(select(func.count()).where(*_usable(tx), answers.c.pk > pk)).scalar_one())
+
+
+def last_review(tx: Transaction, since: datetime) -> datetime | None:
+    recent = (answers.c.project == tx.project, answers.c.created_at >= since)
+    query = select(answers.c.created_at).where(*recent, answers.c.kind.not_in(["import", "copy"]))
+    return tx.run(query.order_by(answers.c.created_at.desc()).limit(1)).scalar()
+
+
+def _usable(tx: Transaction) -> tuple[ColumnElement[bool], ...]:
+    done = select(imports.c.pk).where(imports.c.project == tx.project, imports.c.state == "done")
+    visible = or_(answers.c.import_pk.is_(None), answers.c.import_pk.in_(done))
+    return answers.c.project == tx.project, answers.c.standing, visible
+
+
+def _unretracted(tx: Transaction) -> tuple[ColumnElement[bool], ...]:
+    return answers.c.project == tx.project, answers.c.retracted_at.is_(None)
+
+
+def _where(tx: Transaction, *conditions: ColumnElement[Any]) -> list[Answer]:
+    # Sorted here: with ORDER BY, SQLite prefers to walk the whole table in key order.
+    rows = tx.run(select(answers).where(*conditions))
+    return sorted((build(Answer, row) for row in rows), key=lambda answer: answer.pk)

@@ -1,0 +1,123 @@
+"""What rules and model said, kept with what is needed to judge it later."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, and_, select
+
+from doctriage.decisions import Decision
+from doctriage.store.database import Transaction
+from doctriage.store.tables import answers, decisions
+
+
+@dataclass(frozen=True)
+class NewDecision:
+    document: int
+    revision: int
+    decision: Decision
+    chance: float
+    sample: str | None
+    again: bool
+
+
+@dataclass(frozen=True)
+class PastDecision:
+    pk: int
+    revision: int
+    created_at: datetime
+    decision: Decision
+    again: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A decision that was put to people, with their answer if it has come."""
+
+    pk: int
+    created_at: datetime
+    decision: Decision
+    chance: float
+    truth: tuple[str, ...] | None
+    answered_at: datetime | None
+
+
+def add(tx: Transaction, new: Iterable[NewDecision]) -> None:
+    tx.insert(
+        decisions,
+        (
+            {
+                "document": item.document,
+                "revision": item.revision,
+                "created_at": tx.now,
+                "standing": True,
+                "again": item.again,
+                "confidence": item.decision.confidence,
+                "chance": item.chance,
+                "sample": item.sample,
+                "body": item.decision.to_json(),
+            }
+            for item in new
+        ),
+    )
+
+
+def supersede(tx: Transaction, documents: Collection[int]) -> None:
+    if documents:
+        replaced = decisions.update().where(decisions.c.document.in_(documents), decisions.c.standing)
+        tx.run(replaced.values(standing=False, sample=None))
+
+
+def unsample(tx: Transaction, documents: Collection[int]) -> None:
+    """Whoever labels these later chose to, so their answer is no fair sample."""
+    if documents:
+        tx.run(decisions.update().where(decisions.c.document.in_(documents)).values(sample=None))
+
+
+def of_document(tx: Transaction, document: int) -> list[PastDecision]:
+    return _past(tx, select(decisions).where(decisions.c.document == document).order_by(decisions.c.pk))
+
+
+def after(tx: Transaction, pk: int, limit: int) -> list[PastDecision]:
+    query = select(decisions).where(decisions.c.project == tx.project, decisions.c.pk > pk)
+    return _past(tx, query.order_by(decisions.c.pk).limit(limit))
+
+
+def confidences(tx: Transaction, limit: int) -> list[float]:
+    """Of the latest arrivals that the model had a say in, newest first."""
+    query = select(decisions.c.confidence, decisions.c.again).where(decisions.c.project == tx.project)
+    rows = tx.run(query.order_by(decisions.c.pk.desc()).limit(limit))
+    return [row.confidence for row in rows if row.confidence is not None and not row.again]
+
+
+def outcomes(tx: Transaction, sample: str, limit: int, *, answered: bool = False) -> list[Outcome]:
+    """The latest audits or reviews, newest first by when they were decided."""
+    answer = and_(answers.c.document == decisions.c.document, answers.c.standing)
+    query = (
+        select(decisions, answers.c.labels, answers.c.created_at.label("answered_at"))
+        .join_from(decisions, answers, answer, isouter=True)
+        .where(decisions.c.project == tx.project, decisions.c.sample == sample)
+        .order_by(decisions.c.pk.desc())
+        .limit(limit)
+    )
+    return [
+        Outcome(
+            pk=row.pk,
+            created_at=row.created_at,
+            decision=Decision.from_json(row.body, row.confidence),
+            chance=row.chance,
+            truth=None if row.labels is None else tuple(row.labels),
+            answered_at=row.answered_at,
+        )
+        for row in tx.run(query.where(answers.c.pk.is_not(None)) if answered else query)
+    ]
+
+
+def _past(tx: Transaction, query: Select[Any]) -> list[PastDecision]:
+    return [
+        PastDecision(
+            row.pk, row.revision, row.created_at, Decision.from_json(row.body, row.confidence), row.again
+        )
+        for row in tx.run(query)
+    ]

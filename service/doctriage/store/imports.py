@@ -1,0 +1,96 @@
+"""Imports, and the rows staged for each until it is applied."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import func, select
+
+from doctriage.decisions import Source
+from doctriage.documents import Document
+from doctriage.errors import NotFoundError
+from doctriage.store.database import Transaction, build
+from doctriage.store.documents import content
+from doctriage.store.tables import imports, staged
+
+
+@dataclass(frozen=True)
+class Import:
+    pk: int
+    name: str
+    author: str
+    state: Literal["staging", "applying", "done", "retracted"]
+    created_at: datetime
+    counts: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class StagedRow:
+    position: int
+    document: Document
+    labels: Sequence[str] | None
+    source: Source
+
+
+def begin(tx: Transaction, name: str, author: str) -> int:
+    values = {"name": name, "author": author, "state": "staging", "created_at": tx.now, "counts": {}}
+    return int(
+        tx.run(imports.insert().values(project=tx.project, **values).returning(imports.c.pk)).scalar_one()
+    )
+
+
+def get(tx: Transaction, pk: int) -> Import:
+    row = tx.run(select(imports).where(imports.c.project == tx.project, imports.c.pk == pk)).first()
+    if row is None:
+        raise NotFoundError(f"There is no import {pk}. `doctriage imports list` shows them.")
+    return build(Import, row)
+
+
+def latest(tx: Transaction, limit: int = 100) -> list[Import]:
+    query = select(imports).where(imports.c.project == tx.project).order_by(imports.c.pk.desc()).limit(limit)
+    return [build(Import, row) for row in tx.run(query)]
+
+
+def update(tx: Transaction, pk: int, **values: Any) -> None:
+    tx.run(imports.update().where(imports.c.pk == pk).values(values))
+
+
+def delete(tx: Transaction, pk: int) -> None:
+    tx.run(imports.delete().where(imports.c.pk == pk))
+
+
+def stage(tx: Transaction, pk: int, rows: Sequence[StagedRow]) -> None:
+    """A later row replaces an earlier one with the same id."""
+    values = {
+        row.document.id: {
+            "import_pk": pk,
+            "position": row.position,
+            "labels": row.labels,
+            "source": row.source,
+            **{name: getattr(row.document, name) for name in ("id", "date", "title", "metadata", "text")},
+        }
+        for row in rows
+    }
+    if values:
+        statement = tx.upsert(staged)
+        later = {
+            column.name: statement.excluded[column.name] for column in staged.c if not column.primary_key
+        }
+        tx.run(
+            statement.on_conflict_do_update(index_elements=["import_pk", "id"], set_=later),
+            [*values.values()],
+        )
+
+
+def count_staged(tx: Transaction, pk: int) -> int:
+    return int(tx.run(select(func.count()).where(staged.c.import_pk == pk)).scalar_one())
+
+
+def take(tx: Transaction, pk: int, limit: int) -> list[StagedRow]:
+    """Remove the first staged rows and return them."""
+    first = select(staged).where(staged.c.import_pk == pk).order_by(staged.c.position).limit(limit)
+    rows = [StagedRow(row.position, content(row), row.labels, row.source) for row in tx.run(first)]
+    if rows:
+        tx.run(staged.delete().where(staged.c.import_pk == pk, staged.c.position <= rows[-1].position))
+    return rows

@@ -1,0 +1,98 @@
+"""The job table: the record of all background work, whoever runs it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from doctriage.errors import NotFoundError
+from doctriage.store.database import Transaction, build
+from doctriage.store.tables import jobs
+
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
+
+
+@dataclass(frozen=True)
+class Job:
+    pk: int
+    project: int
+    kind: str
+    payload: Mapping[str, Any]
+    state: State
+    attempts: int
+    created_at: datetime
+    due_at: datetime
+    finished_at: datetime | None
+    progress: Mapping[str, Any] | None
+    result: Mapping[str, Any] | None
+    error: str | None
+
+
+def enqueue(
+    tx: Transaction,
+    kind: str,
+    payload: Mapping[str, Any] | None = None,
+    *,
+    key: str | None = None,
+    delay: timedelta = timedelta(),
+) -> int:
+    """Queue a job and return its id. While a job with this key is unfinished, that one is returned."""
+    unfinished = (jobs.c.project == tx.project, jobs.c.key == key, jobs.c.state.in_(UNFINISHED))
+    if key and (existing := tx.run(select(jobs.c.pk).where(*unfinished)).scalar()):
+        return int(existing)
+    values = {"kind": kind, "payload": payload or {}, "key": key, "state": "queued", "attempts": 0}
+    times = {"created_at": tx.now, "due_at": tx.now + delay}
+    pk = tx.run(jobs.insert().values(project=tx.project, **values, **times).returning(jobs.c.pk)).scalar_one()
+    if not delay:
+        tx.queued.append((pk, kind))
+    return int(pk)
+
+
+def get(tx: Transaction, pk: int) -> Job:
+    if (row := tx.run(select(jobs).where(jobs.c.project == tx.project, jobs.c.pk == pk)).first()) is None:
+        raise NotFoundError(f"There is no job {pk} in this project.")
+    return build(Job, row)
+
+
+def latest(tx: Transaction, kinds: Collection[str], limit: int = 1) -> list[Job]:
+    query = select(jobs).where(jobs.c.project == tx.project, jobs.c.kind.in_(kinds))
+    return [build(Job, row) for row in tx.run(query.order_by(jobs.c.pk.desc()).limit(limit))]
+
+
+def due(connection: Connection, now: datetime, limit: int = 1000) -> list[Job]:
+    """Jobs of any project that are ready to start, or whose runner has gone silent."""
+    query = select(jobs).where(*_due(now)).order_by(jobs.c.due_at).limit(limit)
+    return [build(Job, row) for row in connection.execute(query)]
+
+
+def claim(connection: Connection, pk: int, now: datetime, until: datetime) -> Job | None:
+    """Take a due job. Of any number who try, one gets it."""
+    taken = {"state": "running", "due_at": until, "attempts": jobs.c.attempts + 1}
+    row = connection.execute(
+        jobs.update().where(jobs.c.pk == pk, *_due(now)).values(taken).returning(jobs)
+    ).first()
+    return row and build(Job, row)
+
+
+def update(connection: Connection, job: Job, **values: Any) -> bool:
+    """False if this attempt no longer owns the job: it was cancelled, or taken over."""
+    mine = (jobs.c.pk == job.pk, jobs.c.attempts == job.attempts, jobs.c.state == "running")
+    return connection.execute(jobs.update().where(*mine).values(values)).rowcount == 1
+
+
+def cancel(tx: Transaction, pks: Collection[int]) -> None:
+    these = (jobs.c.project == tx.project, jobs.c.pk.in_(pks), jobs.c.state.in_(UNFINISHED))
+    tx.run(jobs.update().where(*these).values(state="cancelled", finished_at=tx.now))
+
+
+def forget(tx: Transaction, before: datetime, kinds: Collection[str]) -> None:
+    tx.run(
+        jobs.delete().where(jobs.c.project == tx.project, jobs.c.kind.in_(kinds), jobs.c.finished_at < before)
+    )
+
+
+def _due(now: datetime) -> tuple[ColumnElement[bool], ...]:
+    return jobs.c.state.in_(UNFINISHED), jobs.c.due_at <= now

@@ -1,0 +1,39 @@
+"""The label scheme."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+
+from doctriage.documents import label_key
+from doctriage.errors import TooLargeError
+from doctriage.scheme import MAX_LABELS, Label, Scheme
+from doctriage.store import projects
+from doctriage.store.database import Transaction, build
+from doctriage.store.tables import labels
+
+
+def scheme(tx: Transaction) -> Scheme:
+    return Scheme(build(Label, row) for row in tx.run(select(labels).where(labels.c.project == tx.project)))
+
+
+def save(tx: Transaction, changed: Iterable[Label]) -> None:
+    rows = {label_key(label.name): vars(label) for label in changed}
+    if not rows:
+        return
+    statement = tx.upsert(labels)
+    columns = {name: statement.excluded[name] for name in Label.__annotations__}
+    tx.run(
+        statement.on_conflict_do_update(index_elements=["project", "key"], set_=columns),
+        [{"project": tx.project, "key": key, **row} for key, row in rows.items()],
+    )
+    projects.reconfigure(tx)
+
+
+def ensure(tx: Transaction, names: Iterable[str]) -> list[str]:
+    """Create the labels that are new, and return their names."""
+    known = scheme(tx)
+    new = {label_key(name): name for name in reversed(list(names)) if known.entry(name) is None}
+    if len(known.labels) + len(new) > MAX_LABELS:
+        raise TooLargeError(f"A project can have {MAX_LABELS:,} labels. Check that these really are labels.")
+    save(tx, map(Label, new.values()))
+    return sorted(new.values())

@@ -1,0 +1,82 @@
+"""The project row: settings, what is live, and the counters that writers keep."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from doctriage.errors import NotFoundError
+from doctriage.store.database import Transaction, build
+from doctriage.store.tables import projects
+
+
+@dataclass(frozen=True)
+class ProjectRow:
+    pk: int
+    name: str
+    created_at: datetime
+    epoch: int
+    settings: Mapping[str, str]
+    model_version: int | None
+    rules_version: int | None
+    threshold: float | None
+    audit_scale: float
+    audit_day: date | None
+    audits_today: int
+    cursor: int
+    waiting: int
+    tallied: int
+    monitored_at: datetime | None
+    scheduled_at: datetime
+
+
+_EPOCH = select(projects.c.pk, projects.c.epoch).where(projects.c.name == bindparam("name"))
+_THIS = projects.c.pk == bindparam("project")
+_LOCK = select(projects.c.pk).where(_THIS).with_for_update(key_share=True)
+_GET = select(projects).where(_THIS)
+_UPDATE = projects.update().where(_THIS)
+
+
+def epoch(connection: Connection, name: str) -> tuple[int, int] | None:
+    row = connection.execute(_EPOCH, {"name": name}).first()
+    return row and (row.pk, row.epoch)
+
+
+def names(connection: Connection) -> dict[int, str]:
+    return {row.pk: row.name for row in connection.execute(select(projects).order_by(projects.c.name))}
+
+
+def create(tx: Transaction, name: str) -> bool:
+    values = {"name": name, "created_at": tx.now, "scheduled_at": tx.now, "settings": {}}
+    statement = tx.upsert(projects).values(values).on_conflict_do_nothing().returning(projects.c.pk)
+    return tx.run(statement).first() is not None
+
+
+def delete(tx: Transaction) -> None:
+    tx.run(projects.delete().where(projects.c.pk == tx.project))
+
+
+def lock(tx: Transaction) -> None:
+    """Make PostgreSQL, like SQLite, take a project's writers one at a time.
+
+    Leases, revisions and a gapless event cursor in commit order all rest on this.
+    """
+    if tx.connection.dialect.name != "sqlite":
+        tx.run(_LOCK, {"project": tx.project})
+
+
+def get(tx: Transaction) -> ProjectRow:
+    if (row := tx.run(_GET, {"project": tx.project}).first()) is None:
+        raise NotFoundError("This project has been deleted.")
+    return build(ProjectRow, row)
+
+
+def update(tx: Transaction, **values: Any) -> None:
+    tx.run(_UPDATE, {"project": tx.project, **values})
+
+
+def reconfigure(tx: Transaction, **values: Any) -> None:
+    """Update the row and have every process load the project afresh on its next request."""
+    tx.run(projects.update().where(projects.c.pk == tx.project).values(epoch=projects.c.epoch + 1, **values))

@@ -1,0 +1,354 @@
+"""The schema of projects and their documents. A change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite drops zones, so both engines store it without one."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+# SQLite numbers rows by itself only for a plain INTEGER key, which has 64 bits there.
+Key = BigInteger().with_variant(Integer, "sqlite")
+Json = JSON(none_as_null=True)
+
+
+def required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def serial() -> Column[int]:
+    return Column("pk", Key, primary_key=True)
+
+
+def child_of(name: str, table: str, **options: Any) -> Column[int]:
+    return Column(name, Key, ForeignKey(f"{table}.pk", ondelete="CASCADE"), nullable=False, **options)
+
+
+def in_project(**options: Any) -> Column[int]:
+    return child_of("project", "projects", **options)
+
+
+projects = Table(
+    "projects",
+    metadata,
+    serial(),
+    required("name", Text, unique=True),
+    required("created_at", Moment),
+    # Rises with every change to what serving processes keep in memory.
+    required("epoch", BigInteger, default=0),
+    required("settings", Json),
+    Column("model_version", Integer),
+    Column("rules_version", Integer),
+    Column("threshold", Double),
+    required("audit_scale", Double, default=1.0),
+    Column("audit_day", Date),
+    required("audits_today", Integer, default=0),
+    required("cursor", BigInteger, default=0),
+    required("waiting", BigInteger, default=0),
+    required("tallied", BigInteger, default=0),
+    Column("monitored_at", Moment),
+    required("scheduled_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    in_project(primary_key=True),
+    Column("key", Text, primary_key=True),
+    required("name", Text),
+    required("description", Text),
+    Column("parent", Text),
+    Column("merged_into", Text),
+    required("retired", Boolean),
+    required("model_off", Boolean),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    serial(),
+    in_project(),
+    required("id", Text),
+    required("revision", Integer),
+    required("status", Text),
+    Column("labels", Json),
+    Column("source", Text),
+    required("fingerprint", Text),
+    required("created_at", Moment),
+    required("updated_at", Moment),
+    Column("date", Moment),
+    required("title", Text),
+    required("metadata", Json),
+    required("text", Text),
+    UniqueConstraint("project", "id"),
+    Index(None, "project", "status", "pk"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    serial(),
+    in_project(),
+    child_of("document", "documents", index=True),
+    required("revision", Integer),
+    required("created_at", Moment),
+    required("standing", Boolean),
+    required("again", Boolean),
+    Column("confidence", Double),
+    required("chance", Double),
+    # "audit" or "review" if it was put to people, whose answer then counts in the live record.
+    Column("sample", Text),
+    required("body", Json),
+    Index(None, "project", "pk"),
+    Index(None, "project", "sample", "pk"),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    serial(),
+    in_project(),
+    required("name", Text),
+    required("author", Text),
+    required("state", Text),
+    required("created_at", Moment),
+    required("counts", Json),
+    sqlite_autoincrement=True,
+)
+
+staged = Table(
+    "staged",
+    metadata,
+    child_of("import_pk", "imports", primary_key=True),
+    Column("id", Text, primary_key=True),
+    required("position", BigInteger),
+    Column("labels", Json),
+    required("source", Text),
+    Column("date", Moment),
+    required("title", Text),
+    required("metadata", Json),
+    required("text", Text),
+    Index(None, "import_pk", "position"),
+)
+
+answers = Table(
+    "answers",
+    metadata,
+    serial(),
+    in_project(),
+    child_of("document", "documents", index=True),
+    required("revision", Integer),
+    required("fingerprint", Text),
+    required("labels", Json),
+    required("source", Text),
+    required("author", Text),
+    # What was answered: a queue item's kind, or "correction", "copy" or "import".
+    required("kind", Text),
+    Column("import_pk", Key),
+    required("standing", Boolean),
+    required("created_at", Moment),
+    Column("retracted_at", Moment),
+    Index(None, "project", "standing", "pk"),
+    Index(None, "project", "fingerprint"),
+    Index(None, "project", "created_at"),
+    sqlite_autoincrement=True,
+)
+
+queue = Table(
+    "queue",
+    metadata,
+    serial(),
+    in_project(),
+    child_of("document", "documents", unique=True),
+    required("fingerprint", Text),
+    required("kind", Text),
+    required("blind", Boolean),
+    required("reason", Text),
+    required("tags", Text),
+    required("rank", Double),
+    required("note", Text),
+    required("created_at", Moment),
+    Column("leased_by", Text),
+    Column("leased_until", Moment),
+    Index(None, "project", "pk"),
+    Index(None, "project", "kind", "pk"),
+    Index(None, "project", "rank"),
+    Index(None, "project", "fingerprint"),
+    Index(None, "project", "leased_by"),
+    sqlite_autoincrement=True,
+)
+
+bars = Table(
+    "bars",
+    metadata,
+    child_of("item", "queue", primary_key=True),
+    Column("reviewer", Text, primary_key=True),
+    Column("until", Moment),
+)
+
+events = Table(
+    "events",
+    metadata,
+    in_project(primary_key=True),
+    Column("cursor", BigInteger, primary_key=True),
+    required("id", Text),
+    required("revision", Integer),
+    required("type", Text),
+    required("labels", Json),
+    Column("source", Text),
+    required("created_at", Moment),
+)
+
+rule_versions = Table(
+    "rule_versions",
+    metadata,
+    in_project(primary_key=True),
+    Column("version", Integer, primary_key=True),
+    required("author", Text),
+    required("note", Text),
+    required("created_at", Moment),
+    required("source", Text),
+    Column("idf", Json),
+)
+
+model_versions = Table(
+    "model_versions",
+    metadata,
+    in_project(primary_key=True),
+    Column("version", Integer, primary_key=True),
+    required("created_at", Moment),
+    Column("activated_at", Moment),
+    required("inputs", Text),
+    required("last_answer", BigInteger),
+    required("counts", Json),
+    required("settings", Json),
+    required("figures", Json),
+    required("passed", Boolean),
+    required("verdict", Text),
+)
+
+model_files = Table(
+    "model_files",
+    metadata,
+    in_project(primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("part", Text, primary_key=True),
+    required("content", LargeBinary),
+)
+
+threshold_moves = Table(
+    "threshold_moves",
+    metadata,
+    serial(),
+    in_project(index=True),
+    required("created_at", Moment),
+    Column("threshold", Double),
+    required("reason", Text),
+)
+
+alarms = Table(
+    "alarms",
+    metadata,
+    serial(),
+    in_project(index=True),
+    required("code", Text),
+    required("message", Text),
+    required("raised_at", Moment),
+    Column("cleared_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    in_project(primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("name", Text, primary_key=True),
+    required("count", BigInteger),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    serial(),
+    in_project(index=True),
+    required("created_at", Moment),
+    required("author", Text),
+    required("action", Text),
+    required("detail", Text),
+    Column("document", Key, index=True),
+)
+
+_UNFINISHED = text("state IN ('queued', 'running')")
+
+jobs = Table(
+    "jobs",
+    metadata,
+    serial(),
+    in_project(),
+    required("kind", Text),
+    required("payload", Json),
+    Column("key", Text),
+    required("state", Text),
+    required("attempts", Integer),
+    required("created_at", Moment),
+    # When a queued job may start, or when a running job's lease lapses.
+    required("due_at", Moment),
+    Column("finished_at", Moment),
+    Column("progress", Json),
+    Column("result", Json),
+    Column("error", Text),
+    Index(None, "project", "kind", "pk"),
+    Index(None, "state", "due_at"),
+    Index(
+        "uq_jobs_unfinished",
+        "project",
+        "key",
+        unique=True,
+        sqlite_where=_UNFINISHED,
+        postgresql_where=_UNFINISHED,
+    ),
+    sqlite_autoincrement=True,
+)

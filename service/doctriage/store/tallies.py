@@ -1,0 +1,42 @@
+"""Daily counts of decisions, so that no page has to read the decisions themselves.
+
+The kinds are "status" (accepted or review, on arrival), "released" (accepted when decided again),
+"label" (in the best guess) and "rule" (matched).
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from sqlalchemy import select
+
+from doctriage.store.database import Transaction, build
+from doctriage.store.tables import tallies
+
+
+@dataclass(frozen=True)
+class Tally:
+    day: date
+    name: str
+    count: int
+
+
+def add(tx: Transaction, counts: Mapping[tuple[str, date, str], int]) -> None:
+    if not counts:
+        return
+    statement = tx.upsert(tallies)
+    total = {"count": tallies.c["count"] + statement.excluded["count"]}
+    tx.run(
+        statement.on_conflict_do_update(index_elements=list(tallies.primary_key), set_=total),
+        [
+            {"project": tx.project, "kind": kind, "day": day, "name": name, "count": count}
+            for (kind, day, name), count in counts.items()
+        ],
+    )
+
+
+def since(tx: Transaction, kind: str, day: date) -> list[Tally]:
+    query = select(tallies).where(
+        tallies.c.project == tx.project, tallies.c.kind == kind, tallies.c.day >= day
+    )
+    return [build(Tally, row) for row in tx.run(query.order_by(tallies.c.day))]

@@ -1,0 +1,63 @@
+"""A small made-up stream of documents, and a clock that tests move by hand."""
+
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+from doctriage import importing, retraining, store
+from doctriage.documents import Document
+from doctriage.jobs import running
+from doctriage.readers import Row
+from doctriage.roles import OPERATOR, Actor
+
+_WORDS = {
+    "grain": "wheat barley maize harvest bushel farmer silo crop sowing flour",
+    "crude": "oil barrel refinery opec pipeline drilling petrol well offshore diesel",
+    "ship": "vessel port cargo tanker harbour freight dock canal captain berth",
+    "jobs": "wage union hiring layoff payroll worker strike pension staff overtime",
+}
+_COMMON = "the a said today report week officials new more after market year rose fell plan"
+TOPICS = {topic: words.split() for topic, words in _WORDS.items()}
+FILLER = _COMMON.split()
+
+ANN, BOB, EVE = Actor("ann", "reviewer"), Actor("bob", "reviewer"), Actor("eve", "editor")
+
+
+class Clock:
+    def __init__(self):
+        self.now = datetime(2031, 1, 6, 9, tzinfo=UTC)
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+def quiet(stage, done, total):
+    pass
+
+
+def story(id, *topics):
+    """A document plainly about these topics; the same id gives the same words."""
+    dice = Random(id)
+    words = [word for topic in topics for word in dice.sample(TOPICS[topic], 4)] + dice.sample(FILLER, 6)
+    dice.shuffle(words)
+    return Document.create(" ".join(words), id=id)
+
+
+def stories(count, prefix="train"):
+    """Labelled rows, one topic each, in turn."""
+    topics = [list(TOPICS)[number % len(TOPICS)] for number in range(count)]
+    return [Row(story(f"{prefix}-{n}", topic), (topic,), None, f"row {n}") for n, topic in enumerate(topics)]
+
+
+def load(project, rows, **options):
+    return importing.import_rows(project.refreshed(), OPERATOR, "test rows", rows, quiet, **options)
+
+
+def train(project, **options):
+    """Train in this process, run the jobs that follow from it, and return the finished job."""
+    pk = retraining.request(project, OPERATOR, **options)
+    running.run_due(project.service)
+    with project.read() as tx:
+        return store.jobs.get(tx, pk)
