@@ -1,15 +1,36 @@
-"""Published rule files."""
+"""Published rule files, the lease of a server that follows one, and what rules are judged on."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
-from sqlalchemy import select
+from sqlalchemy import BigInteger, ColumnElement, Table, Text, and_, case, func, literal, select
 
+from doctriage.decisions import RuleMatch
 from doctriage.errors import NotFoundError
 from doctriage.store import projects
 from doctriage.store.database import Transaction, build
-from doctriage.store.tables import rule_versions
+from doctriage.store.tables import (
+    Moment,
+    answers,
+    decisions,
+    documents,
+    in_project,
+    labels,
+    metadata,
+    queue,
+    required,
+    rule_versions,
+    tallies,
+)
+
+followed_files = Table(
+    "followed_files",
+    metadata,
+    in_project(primary_key=True),
+    required("path", Text),
+    required("until", Moment),
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +47,17 @@ class RuleFile(RuleVersion):
     idf: Mapping[str, float] | None
 
 
+@dataclass(frozen=True)
+class Firing:
+    """How often one rule has matched arriving documents."""
+
+    name: str
+    total: int
+    lately: int
+    first_day: date
+    last_day: date
+
+
 def publish(tx: Transaction, source: str, idf: Mapping[str, float] | None, author: str, note: str) -> int:
     version = (projects.get(tx).rules_version or 0) + 1
     tx.insert(rule_versions, [vars(RuleFile(version, author, note, tx.now, source, idf))])
@@ -40,9 +72,77 @@ def get(tx: Transaction, version: int) -> RuleFile:
     return build(RuleFile, row)
 
 
-def versions(tx: Transaction, limit: int = 100) -> list[RuleVersion]:
+def versions(tx: Transaction, limit: int = 100, *, before: int | None = None) -> list[RuleVersion]:
     columns = rule_versions.c["version", "author", "note", "created_at"]
     query = select(*columns).where(rule_versions.c.project == tx.project)
+    if before:
+        query = query.where(rule_versions.c.version < before)
     return [
         build(RuleVersion, r) for r in tx.run(query.order_by(rule_versions.c.version.desc()).limit(limit))
     ]
+
+
+def follow(tx: Transaction, path: str, until: datetime) -> None:
+    lease = {"path": path, "until": until}
+    statement = tx.upsert(followed_files).values(project=tx.project, **lease)
+    tx.run(statement.on_conflict_do_update(index_elements=["project"], set_=lease))
+
+
+def followed(tx: Transaction) -> str | None:
+    """The path of the file that a running server follows."""
+    held = (followed_files.c.project == tx.project, followed_files.c.until > tx.now)
+    return tx.run(select(followed_files.c.path).where(*held)).scalar()
+
+
+def label_names(tx: Transaction) -> list[str]:
+    """Every name that a rule may use, the former ones included."""
+    return list(tx.run(select(labels.c.name).where(labels.c.project == tx.project)).scalars())
+
+
+def sample(tx: Transaction, statuses: Collection[str], limit: int) -> list[int]:
+    these = (documents.c.project == tx.project, documents.c.status.in_(statuses))
+    query = select(documents.c.pk).where(*these).order_by(_scattered(documents.c.pk))
+    return list(tx.run(query.limit(limit)).scalars())
+
+
+def sample_waiting(tx: Transaction, limit: int) -> tuple[list[int], int]:
+    """Some of the documents that a publish would decide again, and how many there are."""
+    waiting = (queue.c.project == tx.project, queue.c.kind == "review")
+    query = select(queue.c.document).where(*waiting).order_by(_scattered(queue.c.pk))
+    total = tx.run(select(func.count()).where(*waiting)).scalar_one()
+    return list(tx.run(query.limit(limit)).scalars()), total
+
+
+def latest_arrivals(tx: Transaction, limit: int) -> list[int]:
+    query = select(decisions.c.document).where(decisions.c.project == tx.project, ~decisions.c.again)
+    return list(dict.fromkeys(tx.run(query.order_by(decisions.c.pk.desc()).limit(limit)).scalars()))
+
+
+def firings(tx: Transaction, since: date, lately: date) -> dict[str, Firing]:
+    day, count = tallies.c.day, tallies.c["count"]
+    totals = (func.sum(count), func.sum(case((day >= lately, count), else_=0)))
+    query = (
+        select(tallies.c.name, *totals, func.min(day), func.max(day))
+        .where(tallies.c.project == tx.project, tallies.c.kind == "rule", day >= since)
+        .group_by(tallies.c.name)
+    )
+    return {name: Firing(name, int(a), int(b), first, last) for name, a, b, first, last in tx.run(query)}
+
+
+def answered_matches(tx: Transaction, since: datetime, limit: int) -> list[tuple[list[RuleMatch], list[str]]]:
+    """For people's latest answers: the rules that had matched the document, and the labels they gave it."""
+    decided = and_(decisions.c.document == answers.c.document, decisions.c.standing)
+    query = (
+        select(decisions.c.body, answers.c.labels)
+        .join_from(answers, decisions, decided)
+        .where(answers.c.project == tx.project, answers.c.created_at >= since, answers.c.standing)
+        .where(answers.c.kind.not_in(["import", "copy"]))
+        .order_by(answers.c.created_at.desc())
+    )
+    rows = tx.run(query.limit(limit))
+    return [([RuleMatch(**match) for match in row.body["rules"]], row.labels) for row in rows]
+
+
+def _scattered(pk: ColumnElement[int]) -> ColumnElement[int]:
+    """Fibonacci hashing: in this order, the first rows are always spread evenly over all of them."""
+    return pk * literal(2_654_435_761, BigInteger) % literal(2**32, BigInteger)

@@ -1,0 +1,148 @@
+"""doctriage rules"""
+
+from pathlib import Path
+
+import click
+
+from doctriage import drafts, publishing
+from doctriage.cli.output import json_option, say, show, show_json, show_table
+from doctriage.cli.session import Session, with_session
+from doctriage.roles import OPERATOR
+from doctriage.settings import Settings
+from doctriage_rules import LANGUAGES
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_base_option = click.option(
+    "--base", type=click.IntRange(0), help="Refuse unless this version is still the live one (0: none is)."
+)
+
+
+@click.group()
+def rules() -> None:
+    """Check, test, publish and roll back rules."""
+
+
+@rules.command()
+@click.argument("file", type=_FILE)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--language", type=click.Choice(LANGUAGES), metavar="NAME", help="For stems, where there is no project."
+)
+@json_option
+@with_session
+def check(session: Session, file: Path, strict: bool, language: str | None, as_json: bool) -> None:
+    """List a file's errors and warnings. Exits with status 1 if it has errors.
+
+    It needs no home and creates none. If there is a project, its labels and language are used.
+
+    \b
+        doctriage rules check rules.yaml --strict
+    """
+    source = drafts.read_file(file)
+    project = session.project_if_any()
+    if project is None and session.deployment.exists():
+        say(f"There is no project {session.project_name!r}, so labels are not checked.")
+    if project is None:
+        draft = drafts.examine_alone(source, language or Settings({})["language"])
+    elif language in (None, project.settings["language"]):
+        draft = drafts.examine(project, OPERATOR, source)
+    else:
+        raise click.UsageError(f"The project's language is {project.settings['language']}. Drop --language.")
+    if as_json:
+        show_json(draft.report())
+    else:
+        for problem in draft.problems:
+            show(f"{file}: {problem.render()}\n")
+        show(draft.summary())
+    if draft.rules is None or (strict and draft.problems):
+        raise SystemExit(1)
+
+
+@rules.command()
+@click.argument("file", type=_FILE)
+@click.option("--note", default="", help="Why, for the history.")
+@_base_option
+@click.option("--new-labels", is_flag=True, help="Create the labels that the project does not have.")
+@with_session
+def publish(session: Session, file: Path, note: str, base: int | None, new_labels: bool) -> None:
+    """Make a file's rules live. A file with errors changes nothing.
+
+    \b
+        doctriage rules publish rules.yaml --note "Catch OPEC quotas"
+    """
+    source = drafts.read_file(file)
+    if session.project_if_any() is None:
+        drafts.examine_alone(source, Settings({})["language"]).require_valid()
+    project = session.ensure_project()
+    before = publishing.history(project, OPERATOR)[:1]
+    version = publishing.publish(project, OPERATOR, source, note=note, base=base, new_labels=new_labels)
+    draft = drafts.examine(project.refreshed(), OPERATOR, source)
+    for problem in draft.problems:
+        say(f"{file}: {problem.render()}\n")
+    if before and before[0].version == version:
+        show(f"These rules are live already, as version {version}.")
+    else:
+        replaced = "".join(f" It replaces version {old.version}, by {old.author}." for old in before)
+        show(f"Version {version} is live: {draft.summary()}{replaced}")
+
+
+@rules.command()
+@click.argument("version", type=int)
+@_base_option
+@with_session
+def rollback(session: Session, version: int, base: int | None) -> None:
+    """Make an earlier version live again, as a new version."""
+    now = publishing.roll_back(session.project(), OPERATOR, version, base=base)
+    show(f"Version {now} is live, with the rules of version {version}.")
+
+
+@rules.command("show")
+@click.argument("version", type=int, required=False)
+@with_session
+def show_(session: Session, version: int | None) -> None:
+    """Print the live rule file, or an earlier one."""
+    project = session.project()
+    file = (
+        publishing.live(project, OPERATOR) if version is None else publishing.read(project, OPERATOR, version)
+    )
+    say(f"Version {file.version}." if file.version else "No rules have been published.")
+    if file.source:
+        show(file.source.removesuffix("\n"))
+
+
+@rules.command()
+@click.option("--before", type=int, help="List the versions before this one.")
+@json_option
+@with_session
+def history(session: Session, before: int | None, as_json: bool) -> None:
+    """List the latest hundred versions."""
+    versions = publishing.history(session.project(), OPERATOR, before=before)
+    if as_json:
+        show_json(versions)
+    else:
+        rows = [(v.version, f"{v.created_at:%Y-%m-%d %H:%M}", v.author, v.note) for v in versions]
+        show_table(["Version", "Published (UTC)", "By", "Note"], rows)
+
+
+@rules.command()
+@click.argument("file", type=_FILE, required=False)
+@click.option(
+    "--from", "old", type=int, help="Default: the live version for a file, else the one before --to."
+)
+@click.option("--to", "new", type=int, help="Default: the live version.")
+@with_session
+def diff(session: Session, file: Path | None, old: int | None, new: int | None) -> None:
+    """Show what a file would change, or what a version did.
+
+    \b
+        doctriage rules diff rules.yaml
+        doctriage rules diff --from 3 --to 5
+    """
+    if file and new is not None:
+        raise click.UsageError("Give a file or --to, not both.")
+    project = session.project()
+    new = (project.rules_version or 0) if new is None else new
+    if old is None:
+        old = new if file else max(0, new - 1)
+    for line in publishing.diff(project, OPERATOR, old, drafts.read_file(file) if file else new):
+        show(line)

@@ -1,0 +1,172 @@
+"""A rule file before it is published: what is wrong with it, and what it would do to one text."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from doctriage import readers, store
+from doctriage.chunking import chunks
+from doctriage.decisions import Decision
+from doctriage.documents import Document, clean_label, clean_text, label_key
+from doctriage.errors import InvalidInputError, TooLargeError
+from doctriage.figures import count
+from doctriage.pipeline import Pipeline
+from doctriage.project import Project
+from doctriage.roles import Actor
+from doctriage.scheme import Scheme
+from doctriage.store.documents import StoredDocument
+from doctriage_rules import (
+    MAX_FILE_SIZE,
+    Problem,
+    Rule,
+    RuleSet,
+    Span,
+    check,
+    compile_rules,
+    freeze_idf,
+)
+
+# However large the project, rules are judged on no more of it than this.
+MOST_DOCUMENTS = 20_000
+MOST_CHARACTERS = 100_000_000
+
+_MOST_BYTES = 4 * (MAX_FILE_SIZE + 1)
+_NOT_DELETED = ("unlabelled", "accepted", "review", "reviewed", "timed_out")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`rules` is None if there are errors. `new_labels` are those that publishing it would create."""
+
+    source: str
+    problems: Sequence[Problem]
+    rules: RuleSet | None
+    new_labels: Sequence[str] = ()
+
+    def require_valid(self) -> RuleSet:
+        if self.rules is None:
+            errors = (problem.render() for problem in self.problems if problem.severity == "error")
+            raise InvalidInputError("The rules have errors.\n\n" + "\n\n".join(errors))
+        return self.rules
+
+    def summary(self) -> str:
+        errors = sum(problem.severity == "error" for problem in self.problems)
+        warnings = len(self.problems) - errors
+        first = count(len(self.rules.rules), "rule") if self.rules is not None else count(errors, "error")
+        return f"{first}, {count(warnings, 'warning')}." if warnings else f"{first}."
+
+    def report(self) -> dict[str, Any]:
+        """A check as callers get it."""
+        return {
+            "valid": self.rules is not None,
+            "rules": None if self.rules is None else len(self.rules.rules),
+            "problems": [asdict(problem) for problem in self.problems],
+            "new_labels": self.new_labels,
+        }
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One text under a draft: each rule that matches and where, and the decision with and without it."""
+
+    document: Document
+    matches: Sequence[tuple[Rule, Sequence[Span]]]
+    decision: Decision
+    today: Decision
+
+
+def read_file(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise TooLargeError(
+            f"{path.name} is over the limit of {MAX_FILE_SIZE:,} characters. Check that it is a rule file."
+        )
+    return normalise(readers.decode(data, name=path.name))
+
+
+def check_size(source: str) -> None:
+    if len(source) > MAX_FILE_SIZE:
+        raise TooLargeError(
+            f"The rules have {len(source):,} characters; the limit is {MAX_FILE_SIZE:,}. Remove some."
+        )
+
+
+def normalise(source: str) -> str:
+    """The same rules are the same text, whichever editor or browser saved them."""
+    return clean_text(source).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def examine_alone(source: str, language: str, labels: Collection[str] = ()) -> Draft:
+    """Check a file with no project at hand."""
+    source = normalise(source)
+    problems = check(source, labels=labels, language=language)
+    broken = any(problem.severity == "error" for problem in problems)
+    return Draft(source, problems, None if broken else compile_rules(source, language=language))
+
+
+def examine(project: Project, actor: Actor, source: str) -> Draft:
+    """Check a file against the project's language and labels."""
+    actor.require("edit")
+    with project.read() as tx:
+        names = store.rules.label_names(tx)
+    draft = examine_alone(source, project.settings["language"], names)
+    if draft.rules is None:
+        return draft
+    used = {label_key(name): name for rule in reversed(draft.rules.rules) for name in rule.labels}
+    problems = [*draft.problems, *_retired(draft.source, draft.rules, project.scheme)]
+    return replace(
+        draft,
+        problems=sorted(problems, key=lambda problem: (problem.line, problem.column)),
+        new_labels=sorted(clean_label(name) for name in used.values() if not project.scheme.entry(name)),
+    )
+
+
+def try_on(project: Project, actor: Actor, source: str, document: Document) -> Trial:
+    today, pipeline = project.now().date(), pipeline_of(project, examine(project, actor, source))
+    matches = [(rule, pipeline.rules.spans(document, rule)) for rule in pipeline.matches(document, today)]
+    with_draft, without = (each.decide([document], today)[0] for each in (pipeline, project.pipeline))
+    return Trial(document, matches, with_draft, without)
+
+
+def pipeline_of(project: Project, draft: Draft) -> Pipeline:
+    """The project's pipeline as it would be once the draft was published."""
+    rules = draft.require_valid()
+    if rules.uses_tfidf:
+        # Counting words takes seconds, and an editor tries one text after another.
+        hour = project.now().replace(minute=0, second=0, microsecond=0)
+        idf = project.remember("draft idf", (hour, project.epoch), lambda: current_idf(project))
+        rules = compile_rules(draft.source, language=project.settings["language"], idf=idf)
+    return replace(project.pipeline, rules=rules, policy=replace(project.pipeline.policy, rules_version=None))
+
+
+def current_idf(project: Project) -> dict[str, float]:
+    with project.read() as tx:
+        pks = store.rules.sample(tx, _NOT_DELETED, MOST_DOCUMENTS)
+    return freeze_idf(stored.document for chunk in read_stored(project, pks) for stored in chunk)
+
+
+def read_stored(project: Project, pks: Sequence[int]) -> Iterator[list[StoredDocument]]:
+    """These documents in order, a chunk at a time, until MOST_CHARACTERS have been read."""
+    characters = 0
+    for chunk in chunks(pks, 100):
+        with project.read() as tx:
+            found = store.documents.by_pk(tx, chunk)
+        yield [found[pk] for pk in chunk if pk in found and found[pk].status != "deleted"]
+        characters += sum(len(stored.document.text) for stored in found.values())
+        if characters >= MOST_CHARACTERS:
+            return
+
+
+def _retired(source: str, rules: RuleSet, scheme: Scheme) -> Iterator[Problem]:
+    lines = source.split("\n")
+    for rule in rules.rules:
+        for name in rule.labels:
+            if rule.enabled and scheme.rename(name) is None:
+                message = f"The label {name} is retired, so this rule says nothing about it."
+                fix = "Choose another label, remove the rule, or restore the label."
+                line = lines[rule.line - 1]
+                yield Problem(
+                    "warning", "retired_label", message, rule.line, line.find("-") + 1 or 1, line, fix
+                )
