@@ -9,7 +9,7 @@ from doctriage.errors import TooLargeError
 from doctriage.scheme import MAX_LABELS, Label, Scheme
 from doctriage.store import projects
 from doctriage.store.database import Transaction, build
-from doctriage.store.tables import labels
+from doctriage.store.tables import documents, labels
 
 
 def scheme(tx: Transaction) -> Scheme:
@@ -37,3 +37,9 @@ def ensure(tx: Transaction, names: Iterable[str]) -> list[str]:
         raise TooLargeError(f"A project can have {MAX_LABELS:,} labels. Check that these really are labels.")
     save(tx, map(Label, new.values()))
     return sorted(new.values())
+
+
+def has_documents(tx: Transaction) -> bool:
+    return (
+        tx.run(select(documents.c.pk).where(documents.c.project == tx.project).limit(1)).first() is not None
+    )

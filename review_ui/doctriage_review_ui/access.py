@@ -1,0 +1,147 @@
+"""The pages' blueprints, and the sign-in, role and CSRF checks in front of each view."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Blueprint, current_app, flash, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import BadRequest, Unauthorized
+
+from doctriage.accounts import sessions
+from doctriage.accounts.identity import Person
+from doctriage.errors import DoctriageError, ForbiddenError
+from doctriage.roles import Right
+from doctriage.service import Service
+from doctriage_review_ui.protection import check_csrf
+
+View = Callable[..., Any]
+
+site = Blueprint("site", __name__, template_folder="templates")
+pages = Blueprint("pages", __name__, url_prefix="/projects/<project>")
+
+# A flashed message travels in the cookie, which browsers drop past 4 kB.
+_MAX_MESSAGE = 700
+
+
+def current_service() -> Service:
+    service: Service = current_app.extensions["doctriage"]
+    return service
+
+
+def page(method: str, path: str, right: Right) -> Callable[[View], View]:
+    """Register a view of (project, actor, …) that only a person with this right can reach."""
+
+    def register(view: View) -> View:
+        @wraps(view)
+        def guarded(project: str, **arguments: Any) -> Any:
+            # The role comes first, so that nobody learns which other projects exist.
+            actor = _signed_in().actor_in(project)
+            g.project, g.actor = current_service().project(project), actor
+            actor.require(right)
+            check_csrf()
+            return view(g.project, actor, **arguments)
+
+        pages.add_url_rule(path, view_func=guarded, methods=[method], merge_slashes=False)
+        return view
+
+    return register
+
+
+def personal_page(method: str, path: str) -> Callable[[View], View]:
+    """Register a view of (service, person, …) outside any project."""
+    return _site_page(method, path, lambda: (current_service(), _signed_in()))
+
+
+def open_page(method: str, path: str) -> Callable[[View], View]:
+    """Register a view of (service, …) that needs no sign-in."""
+    return _site_page(method, path, lambda: (current_service(),))
+
+
+def _site_page(method: str, path: str, admit: Callable[[], tuple[Any, ...]]) -> Callable[[View], View]:
+    def register(view: View) -> View:
+        @wraps(view)
+        def guarded(**arguments: Any) -> Any:
+            admitted = admit()
+            check_csrf()
+            return view(*admitted, **arguments)
+
+        site.add_url_rule(path, view_func=guarded, methods=[method])
+        return view
+
+    return register
+
+
+def local_path(address: str | None) -> str | None:
+    """The address, if it is a path within this installation."""
+    if not address or not address.isprintable() or "\\" in address or address.startswith("//"):
+        return None
+    inside = address.startswith(f"{request.script_root}/")
+    return (
+        address
+        if inside and ".." not in address.partition("?")[0].lower().replace("%2e", ".").split("/")
+        else None
+    )
+
+
+def _signed_in() -> Person:
+    token = session.get("token")
+    if not token or (person := sessions.person(current_service(), token)) is None:
+        raise Unauthorized("You are signed out. Sign in again, in another tab if you like, and retry.")
+    g.person = person
+    return person
+
+
+def _is_navigation() -> bool:
+    return request.accept_mimetypes.best == "text/html"
+
+
+def _page_of_form() -> str | None:
+    if request.method == "GET" or not _is_navigation():
+        return None
+    try:
+        came_from = urlsplit(request.referrer or "")
+    except ValueError:
+        return None
+    path = f"{came_from.path}?{came_from.query}".rstrip("?")
+    return local_path(path) if came_from.netloc == request.host else None
+
+
+def _ask_to_sign_in(error: Unauthorized) -> ResponseReturnValue:
+    if not _is_navigation():
+        return _as_the_app_would(error)
+    if request.method == "GET":
+        here = urlsplit(request.url)
+        back: str | None = f"{here.path}?{here.query}".rstrip("?")
+    else:
+        back = _page_of_form()
+        flash("You had been signed out, so nothing was changed.", "refused")
+    return redirect(url_for("site.sign_in", next=back), 303)
+
+
+def _return_to_form(error: Exception) -> ResponseReturnValue:
+    """Show the cause above the form that was sent; page.js puts back what was typed."""
+    if (isinstance(error, ForbiddenError) and "actor" not in g) or not (back := _page_of_form()):
+        return _as_the_app_would(error)
+    message = str(error.description if isinstance(error, BadRequest) else error)
+    flash(message if len(message) <= _MAX_MESSAGE else f"{message[:_MAX_MESSAGE]}…", "refused")
+    return redirect(back, 303)
+
+
+def _as_the_app_would(error: Exception) -> ResponseReturnValue:
+    show: View = current_app.error_handler_spec[None][None][Exception]
+    shown: ResponseReturnValue = show(error)
+    return shown
+
+
+for _blueprint in (site, pages):
+    _blueprint.register_error_handler(Unauthorized, _ask_to_sign_in)
+    _blueprint.register_error_handler(BadRequest, _return_to_form)
+    _blueprint.register_error_handler(DoctriageError, _return_to_form)
+
+
+@pages.url_defaults
+def _fill_in_project(endpoint: str, values: dict[str, Any]) -> None:
+    if "project" in g:
+        values.setdefault("project", g.project.name)

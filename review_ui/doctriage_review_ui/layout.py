@@ -1,0 +1,106 @@
+"""What every template can use: the header's contents, and figures as people read them."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from flask import Flask, g, request
+from flask_wtf.csrf import generate_csrf
+from markupsafe import Markup
+
+from doctriage import figures, health
+from doctriage.errors import DoctriageError
+from doctriage.roles import Right
+from doctriage_review_ui.access import current_service
+
+_MAIN: tuple[tuple[str, str, Right], ...] = (
+    ("Dashboard", "/", "edit"),
+    ("Review", "/review", "review"),
+    ("Queue", "/queue", "review"),
+    ("Search", "/search", "review"),
+    ("Rules", "/rules", "edit"),
+    ("Labels", "/labels", "read"),
+    ("Data", "/data", "edit"),
+    ("Models", "/models", "edit"),
+)
+_MORE: tuple[tuple[str, str, Right], ...] = (
+    ("Try a document", "/try", "edit"),
+    ("Quality", "/quality", "edit"),
+    ("Settings", "/settings", "administer"),
+    ("People and keys", "/people", "administer"),
+    ("Webhooks", "/webhooks", "administer"),
+    ("Activity", "/activity", "administer"),
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    address: str
+    current: bool
+
+
+def install(app: Flask) -> None:
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(
+        percent=figures.percent,
+        threshold=figures.threshold,
+        counted=figures.count,
+        duration=figures.duration,
+        number="{:,}".format,
+        ago=_ago,
+    )
+    app.jinja_env.globals.update(
+        csrf_token=generate_csrf,
+        csrf_field=_csrf_field,
+        project_url=project_url,
+        main_links=lambda: _links(_MAIN),
+        more_links=lambda: _links(_MORE),
+        project_names=project_names,
+        findings=_findings,
+    )
+    app.context_processor(_whereabouts)
+
+
+def project_url(path: str, project: str | None = None) -> str:
+    return f"{request.script_root}/projects/{project or g.project.name}{path}"
+
+
+def project_names() -> list[str]:
+    return list(current_service().project_names().values() if g.person.admin else g.person.roles)
+
+
+def _whereabouts() -> dict[str, Any]:
+    return {name: g.get(name) for name in ("project", "actor", "person")}
+
+
+def _links(entries: tuple[tuple[str, str, Right], ...]) -> list[Link]:
+    area = "/" + "".join(request.path.split("/")[3:4])
+    return [
+        Link(text, project_url(path), path == area) for text, path, right in entries if g.actor.may(right)
+    ]
+
+
+def _findings() -> list[health.Finding]:
+    try:
+        return health.findings(g.project) if g.actor.may("edit") else []
+    except DoctriageError:
+        return []
+
+
+def _csrf_field() -> Markup:
+    return Markup('<input type="hidden" name="csrf_token" value="{}">').format(generate_csrf())
+
+
+def _ago(moment: datetime | None) -> Markup:
+    if moment is None:
+        return Markup("never")
+    span = current_service().now() - moment
+    if abs(span) < timedelta(seconds=5):
+        text = "just now"
+    else:
+        text = f"{figures.duration(span)} ago" if span > timedelta() else f"in {figures.duration(-span)}"
+    exact = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(
+        moment.isoformat(timespec="seconds"), exact, text
+    )

@@ -1,0 +1,114 @@
+"""Getting in and out, and one's own account."""
+
+from flask import flash, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
+
+from doctriage import projects
+from doctriage.accounts import identity, links, sessions
+from doctriage.accounts.identity import Person
+from doctriage.errors import InvalidInputError
+from doctriage.service import Service
+from doctriage_review_ui.access import local_path, open_page, personal_page
+from doctriage_review_ui.layout import project_names, project_url
+
+
+@personal_page("GET", "/")
+def home(service: Service, person: Person) -> ResponseReturnValue:
+    if not (names := project_names()):
+        return redirect(url_for("site.project_list"))
+    wanted = [name for name in (request.args.get("project"), "default") if name in names]
+    name = (wanted or names)[0]
+    if not person.actor_in(name).may("edit"):
+        return redirect(project_url("/review", name))
+    return redirect(project_url("/data" if projects.is_empty(service.project(name)) else "/", name))
+
+
+@open_page("GET", "/sign-in")
+def sign_in(service: Service) -> str:
+    return render_template("accounts/sign_in.html")
+
+
+@open_page("POST", "/sign-in")
+def check_password(service: Service) -> ResponseReturnValue:
+    form = request.form
+    token = sessions.sign_in(service, form["name"], form["password"], request.remote_addr or "")
+    return _begin(token, local_path(request.args.get("next")))
+
+
+@open_page("GET", "/csrf-token")
+def fresh_csrf_token(service: Service) -> ResponseReturnValue:
+    return {"token": generate_csrf()}
+
+
+@open_page("POST", "/sign-out")
+def sign_out(service: Service) -> ResponseReturnValue:
+    sessions.sign_out(service, session.get("token", ""))
+    session.clear()
+    return redirect(url_for("site.sign_in"), 303)
+
+
+@open_page("GET", "/setup/<token>")
+def setup(service: Service, token: str) -> str:
+    links.check_setup_link(service, token)
+    return render_template("accounts/welcome.html", name=None, shortest=identity.MIN_PASSWORD)
+
+
+@open_page("POST", "/setup/<token>")
+def create_first_admin(service: Service, token: str) -> ResponseReturnValue:
+    return _begin(links.create_first_admin(service, token, request.form["name"], _new_password()))
+
+
+@open_page("GET", "/welcome/<token>")
+def welcome(service: Service, token: str) -> str:
+    name = links.invited(service, token)
+    return render_template("accounts/welcome.html", name=name, shortest=identity.MIN_PASSWORD)
+
+
+@open_page("POST", "/welcome/<token>")
+def choose_password(service: Service, token: str) -> ResponseReturnValue:
+    return _begin(links.choose_password(service, token, _new_password()))
+
+
+@open_page("GET", "/enter/<token>")
+def enter(service: Service, token: str) -> ResponseReturnValue:
+    names = list(service.project_names().values())
+    desk = project_url("/review", "default" if "default" in names else names[0]) if names else None
+    return _begin(links.enter(service, token), desk)
+
+
+@personal_page("GET", "/account")
+def account(service: Service, person: Person) -> str:
+    return render_template("accounts/account.html", shortest=identity.MIN_PASSWORD)
+
+
+@personal_page("POST", "/account")
+def change_password(service: Service, person: Person) -> ResponseReturnValue:
+    old, address = request.form["old"], request.remote_addr or ""
+    token = sessions.change_password(service, person.name, old, _new_password(), address)
+    flash("Your password is changed, and you are signed out everywhere else.")
+    return _begin(token, url_for("site.account"))
+
+
+@personal_page("GET", "/projects")
+def project_list(service: Service, person: Person) -> str:
+    return render_template("accounts/projects.html", projects=projects.summaries(service, person))
+
+
+@personal_page("POST", "/projects")
+def create_project(service: Service, person: Person) -> ResponseReturnValue:
+    project = projects.create(service, person, request.form["name"].strip())
+    return redirect(url_for("site.home", project=project.name), 303)
+
+
+def _new_password() -> str:
+    if request.form["password"] != request.form["again"]:
+        raise InvalidInputError("The two passwords differ. Type them again.")
+    return request.form["password"]
+
+
+def _begin(token: str, address: str | None = None) -> ResponseReturnValue:
+    # What was set before the sign-in may have been planted; request.js fetches a new CSRF token by itself.
+    session.pop("csrf_token", None)
+    session["token"], session.permanent = token, True
+    return redirect(address or url_for("site.home"), 303)

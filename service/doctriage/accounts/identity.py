@@ -1,0 +1,85 @@
+"""A person as every page sees them, and what makes a name or a password."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from doctriage import store
+from doctriage.documents import clean_text
+from doctriage.errors import ForbiddenError, InvalidInputError, NotFoundError
+from doctriage.roles import OPERATOR, Actor
+from doctriage.service import Service
+from doctriage.store import Transaction
+from doctriage.store.users import User
+
+MIN_PASSWORD, MAX_PASSWORD = 10, 1000
+# No colon or bracket, so that nobody can pass for a key or for doctriage itself.
+_NAME = re.compile(r"\w[\w .@+'-]{0,99}")
+
+
+@dataclass(frozen=True)
+class Person:
+    """An admin of the installation is an admin of every project."""
+
+    name: str
+    admin: bool
+    roles: Mapping[str, str]
+
+    def actor_in(self, project: str) -> Actor:
+        if not (role := "admin" if self.admin else self.roles.get(project)):
+            raise ForbiddenError(f"{self.name} has no role in this project. Ask its admin for one.")
+        return Actor(self.name, role)
+
+    def require_admin(self) -> None:
+        if not self.admin:
+            raise ForbiddenError("This needs an admin of the whole installation.")
+
+
+COMMAND_LINE = Person(OPERATOR.name, admin=True, roles={})
+
+
+@contextmanager
+def writing(service: Service, project: int = 0) -> Iterator[Transaction]:
+    with service.write(project) as tx:
+        store.users.lock(tx)
+        yield tx
+
+
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", clean_text(name[:1000])).split())
+
+
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name := tidy_name(name)):
+        raise InvalidInputError("A name has up to 100 letters, digits, spaces and . @ + ' - _")
+    return name
+
+
+def require_user(tx: Transaction, name: str) -> User:
+    if (user := store.users.find(tx, tidy_name(name))) is None:
+        raise NotFoundError(f"There is no user {name[:100]!r}. `doctriage users list` shows them.")
+    return user
+
+
+def hash_password(password: str) -> str:
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise InvalidInputError(
+            f"A password has {MIN_PASSWORD} to {MAX_PASSWORD:,} characters. A few unrelated words do well."
+        )
+    return generate_password_hash(_as_typed_anywhere(password))
+
+
+def is_password_of(user: User | None, password: str) -> bool:
+    if user is None or user.password is None:
+        # The same work as for a real account, so that the wait does not tell which names exist.
+        generate_password_hash("")
+        return False
+    return check_password_hash(user.password, _as_typed_anywhere(password))
+
+
+def _as_typed_anywhere(password: str) -> str:
+    return unicodedata.normalize("NFKC", clean_text(password[: MAX_PASSWORD + 1]))

@@ -1,0 +1,85 @@
+"""One-time links: the only way to a first password. Each function returns a path or a new session."""
+
+from doctriage import store
+from doctriage.accounts import identity, sessions, tokens
+from doctriage.errors import ConflictError, NotFoundError
+from doctriage.keys import digest
+from doctriage.service import Service
+from doctriage.store import Transaction
+from doctriage.store.users import User
+
+_SPENT = "This link has been used or has expired."
+
+
+def first_admin_link(service: Service) -> str | None:
+    """None once an admin has a password."""
+    with identity.writing(service) as tx:
+        return None if _has_admin(tx) else f"/setup/{tokens.issue(tx, 'setup', None)}"
+
+
+def check_setup_link(service: Service, token: str) -> None:
+    with service.read() as tx:
+        _require_setup_link(tx, token)
+
+
+def create_first_admin(service: Service, token: str, name: str, password: str) -> str:
+    check_setup_link(service, token)
+    name, hashed = identity.check_name(name), identity.hash_password(password)
+    with identity.writing(service) as tx:
+        _require_setup_link(tx, token)
+        user = store.users.find(tx, name) or store.users.add(tx, name)
+        if user.password:
+            raise ConflictError(f"There is a user named {user.name} already. Choose another name.")
+        store.users.update(tx, user, admin=True)
+        store.users.remove_tokens(tx, None, "setup")
+        return sessions.set_password(tx, user, hashed)
+
+
+def sign_in_link(service: Service, name: str) -> str:
+    """Signs in without a password, as a new admin if there is no such user."""
+    name = identity.check_name(name)
+    with identity.writing(service) as tx:
+        user = store.users.find(tx, name) or store.users.add(tx, name, admin=True)
+        return f"/enter/{tokens.issue(tx, 'enter', user)}"
+
+
+def enter(service: Service, token: str) -> str:
+    with identity.writing(service) as tx:
+        user = _holder(tx, token, "enter")
+        store.users.remove_token(tx, digest(token))
+        return sessions.start(tx, user)
+
+
+def password_link(tx: Transaction, user: User) -> str:
+    store.users.remove_tokens(tx, user, "password")
+    return f"/welcome/{tokens.issue(tx, 'password', user)}"
+
+
+def invited(service: Service, token: str) -> str:
+    """The name of the person whom a password link is for."""
+    with service.read() as tx:
+        return _holder(tx, token, "password").name
+
+
+def choose_password(service: Service, token: str, password: str) -> str:
+    invited(service, token)
+    hashed = identity.hash_password(password)
+    with identity.writing(service) as tx:
+        return sessions.set_password(tx, _holder(tx, token, "password"), hashed)
+
+
+def _has_admin(tx: Transaction) -> bool:
+    return any(user.password for user in store.users.admins(tx))
+
+
+def _require_setup_link(tx: Transaction, token: str) -> None:
+    if _has_admin(tx):
+        raise NotFoundError(f"{_SPENT} There is an admin now, so sign in.")
+    if not store.users.token_expiry(tx, digest(token), "setup"):
+        raise NotFoundError(f"{_SPENT} Start `doctriage serve` again for a new one.")
+
+
+def _holder(tx: Transaction, token: str, purpose: tokens.Purpose) -> User:
+    if (user := store.users.token_holder(tx, digest(token), purpose)) is None:
+        raise NotFoundError(f"{_SPENT} Sign in, or ask an admin for a new one.")
+    return user
