@@ -84,7 +84,7 @@ def _shape(expression: ast.Expression) -> Hashable:
     match expression:
         case ast.Or() | ast.And():
             parts = frozenset(map(_shape, ast.flatten(expression, type(expression))))
-            return next(iter(parts)) if len(parts) == 1 else (type(expression), parts)
+            return next(iter(parts)) if len(parts) == 1 else (isinstance(expression, ast.Or), parts)
         case ast.Near(left, right, distance, ordered=False):
             return ast.Near, distance, frozenset([_shape(left), _shape(right)])
         case ast.Not(part):

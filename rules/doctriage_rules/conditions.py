@@ -26,7 +26,7 @@ class Condition:
         return bool(self.occurrences(scan, window))
 
     def occurrences(self, scan: Scan, window: Window | None) -> list[Occurrence]:
-        """In order: where the condition occurs or, if it has no place of its own, the terms that make it hold."""
+        """Where it occurs, in order; if it has no place of its own, the terms that make it hold."""
         return []
 
 

@@ -76,8 +76,8 @@ class Definitions:
                 self._regexes.add(part.pattern)
             if self._parts > MAX_PARTS or len(self._regexes) > MAX_REGEXES:
                 message = (
-                    f"A file may hold {MAX_REGEXES} regular expressions, and {MAX_PARTS:,} terms and operators "
-                    "with each $name written out. It passes that here."
+                    f"A file may hold {MAX_REGEXES} regular expressions, and {MAX_PARTS:,} terms and "
+                    "operators with each $name written out. It passes that here."
                 )
                 self._report.error("too_large", message, text.locate(0), "Remove or merge some rules.")
                 raise GiveUp

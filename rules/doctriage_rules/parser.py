@@ -283,14 +283,14 @@ def _side_by_side(run: list[Token]) -> Mistake:
     if right.kind == "not":
         fix = "Write: and not"
     elif left.kind == "word" and right.kind == "(" and left.end == right.start:
-        fix = did_you_mean(left.text, _FUNCTIONS, "Put and or or before the bracket.")
+        fix = did_you_mean(left.text, _FUNCTIONS, "Put “and” or “or” before the bracket.")
     elif all(token.kind in ("word", "quoted") for token in run):
         phrase = " ".join(token.meaning for token in run)
         fix = f'For the phrase, write "{brief(phrase)}". For all of them, write {brief(" and ".join(texts))}.'
         if len(run) == 3 and (keyword := did_you_mean(right.text, KEYWORDS, "")):
             fix += f" Or is {right.text} misspelt? {keyword}"
     else:
-        fix = "Put and or or between them."
+        fix = "Put “and” or “or” between them."
     message = f"Nothing joins {brief(left.text)} and {brief(right.text)}."
     return Mistake("missing_operator", message, right.start, fix)
 
@@ -298,15 +298,15 @@ def _side_by_side(run: list[Token]) -> Mistake:
 def _missing_term(previous: Token | None, token: Token) -> Mistake:
     if token.kind in KEYWORDS:
         fix = f'Add a term before it, or remove it. For the word itself, write "{token.text}".'
-        return Mistake("missing_term", f"A term is missing before {token.text}.", token.start, fix)
+        return Mistake("missing_term", f"A term is missing before “{token.text}”.", token.start, fix)
     if token.kind not in ("end", ")", ",", "distance"):
         return _unexpected(token)
     if previous is None:
         return Mistake(
             "missing_term", "A term is missing here.", token.start, "Start with a word or a phrase."
         )
-    fix = f"Add a term, or remove {previous.text}"
-    return Mistake("missing_term", f"A term is missing after {previous.text}", token.start, fix)
+    fix = f"Add a term, or remove “{previous.text}”."
+    return Mistake("missing_term", f"A term is missing after “{previous.text}”.", token.start, fix)
 
 
 def _unexpected(token: Token) -> Mistake:

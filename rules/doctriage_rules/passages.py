@@ -8,6 +8,7 @@ distance reaches from one to the next.
 
 from bisect import bisect_right
 from functools import cached_property
+from itertools import pairwise
 from math import inf
 
 import regex
@@ -77,7 +78,7 @@ class Passage:
             cuts = [0, *(end.end() for end in _ENDS[unit].finditer(self.text)), len(self.text)]
             self._windows[unit] = [
                 (self.place(start), self.place(end, is_end=True))
-                for start, end in zip(cuts, cuts[1:], strict=False)
+                for start, end in pairwise(cuts)
                 if self.text[start:end].strip()
             ]
         return self._windows[unit]

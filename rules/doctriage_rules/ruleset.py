@@ -64,7 +64,7 @@ class RuleSet:
         return matched
 
     def spans(self, document: Document, rule: Rule) -> tuple[Span, ...]:
-        """The words that make a rule match, in order and without overlaps. None if it does not match."""
+        """The words that make a rule match, in order and without overlaps. Empty if it does not match."""
         if rule.name not in self._by_name:
             return ()
         try:

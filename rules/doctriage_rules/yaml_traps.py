@@ -112,7 +112,8 @@ class _Mender:
                 message = "The keys of a rule must line up under one another."
                 self.rewrite(number, " " * self.key_column + content, "yaml_indent", message, len(margin))
         elif self.dash_column is not None and content.startswith("- ") and len(margin) != self.dash_column:
-            if len(margin) < (self.key_column or self.dash_column + 2):
+            inner_column = self.key_column or self.dash_column + 2
+            if len(margin) < inner_column:
                 message = "The dashes that start rules must line up under one another."
                 self.rewrite(number, " " * self.dash_column + content, "yaml_indent", message, len(margin))
         line = self.lines[number]

@@ -13,6 +13,8 @@ from doctriage_rules.yaml_traps import mend
 Position = tuple[int, int]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+# PyYAML, unlike YAML 1.2, refuses a question mark in [a list like this?], so it is shown a stand-in.
+_QUESTION_MARK = "\ufdd0"
 _ADVICE = {
     "quoted scalar": ("A quote is never closed, or has a stray backslash in it.", "Check the quotes."),
     "flow": (
@@ -86,7 +88,7 @@ def read_yaml(report: Report) -> Node:
             report.error("yaml_syntax", message, (number, control.start()), fix)
             raise GiveUp
     # YAML would count these as line breaks, and editors do not.
-    source = re.sub("[\x85\u2028\u2029]", " ", "\n".join(mend(report)))
+    source = re.sub("[\x85\u2028\u2029]", " ", "\n".join(mend(report))).replace("?", _QUESTION_MARK)
     try:
         return _Builder(yaml.parse(source, yaml.BaseLoader), report).document()
     except yaml.MarkedYAMLError as error:
@@ -142,7 +144,7 @@ class _Builder:
             message = "A backslash between double quotes makes a control character here."
             self.report.error("yaml_backslash", message, at, "Use single quotes.")
         lines = self.report.lines[at[0] : event.end_mark.line + 1]
-        return Text(at, value, event.style, lines)
+        return Text(at, value.replace(_QUESTION_MARK, "?"), event.style, lines)
 
     def members(self, depth: int) -> Iterator[Node]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
