@@ -127,7 +127,7 @@ class _Reader:
     def short_rule(self, text: Text, definitions: Definitions) -> Entry | None:
         arrows = list(ARROW.finditer(text.value))
         if not arrows or not text.value[arrows[-1].end() :].strip():
-            start = re.split("-+>|→|=>", text.value)[0]
+            start = re.split("-{1,3}>|→|=>", text.value)[0]
             fix = f"Write: {brief(start) or 'wheat or grain'} -> LABEL"
             self.report.error("missing_action", "This rule has no arrow with a label after it.", text.at, fix)
             return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from doctriage_rules.problems import Report
 
 RULE_KEYS = ("name", "when", "assign", "veto", "review", "priority", "examples", "expires", "enabled", "note")
-ARROW = re.compile(r"-+>|→")
+ARROW = re.compile(r"-{1,3}>|→")
 
 _KEYS = "|".join(RULE_KEYS)
 _ENTRY = re.compile(r"(?P<lead> *(?:- +|-$)?)(?:(?P<key>\$?\w[\w .-]{0,200}?) ?:(?: +|$))?")
@@ -49,7 +49,8 @@ class _Mender:
     def __init__(self, report: Report) -> None:
         self.report = report
         # Tabs after the indentation are legal YAML, but PyYAML refuses them.
-        self.lines = [line.replace("\t", " ") if line.strip() else "" for line in report.lines]
+        # A no-break space after a colon or dash comes from pasting, and cannot be seen.
+        self.lines = [re.sub(r"\t|(?<=[:-])\xa0", " ", line) if line.strip() else "" for line in report.lines]
         self.section = ""
         self.dash_column: int | None = None
         self.key_column: int | None = None
@@ -61,6 +62,11 @@ class _Mender:
             if self.lines[number].lstrip()[:1] in ("", "#"):
                 self.lines[number] = ""
                 number += 1
+            elif self.lines[number].startswith("```"):
+                self.report.error(
+                    "yaml_syntax", "This line is Markdown, not YAML.", (number, 0), "Remove it."
+                )
+                self.lines[number] = ""
             else:
                 number = self.entry(number)
         return self.lines

@@ -98,6 +98,7 @@ def test_a_faulty_expression_gets_one_problem(rule_file, when, code):
         ("rules: [!!str a -> b]", "yaml_symbol"),
         ("rules: [&a a -> b]", "yaml_symbol"),
         ("rules: [a", "yaml_syntax"),
+        ("```yaml\nrules: []", "yaml_syntax"),
         ("r\0u\0", "yaml_syntax"),
         ("rules: " + "[" * 999, "too_deep"),
         ("#" * (MAX_FILE_SIZE + 1), "too_large"),
@@ -129,7 +130,7 @@ def test_an_unknown_label_names_the_nearest():
 
 def test_labels_stay_as_written_and_names_are_unique():
     rules = compile_rules(
-        "\ufeffrules:\r\n- a → no\r\n- b -> no\t# c\r\n- when: c\r\n  assign: [1.10, on]"
+        "\ufeffrules:\r\n- a → no\r\n- b -> no\t# c\r\n- when:\xa0c\r\n  assign: [1.10, on]"
     ).rules
     assert [(rule.name, rule.labels) for rule in rules] == [
         ("no", ("no",)),
