@@ -67,7 +67,7 @@ def judge(recent: Sequence[Case], older: Sequence[Case], known_labels: Labels) -
         return Verdict(False, f"It is worse on recent labels: {now}.")
     # When a label changes its meaning, older documents must get worse as recent ones get better.
     if then and then.is_worse_by(min(max(_OLDER_SLACK, now.gain if now else 0), then.live / 2)):
-        return Verdict(False, f"It has collapsed on old labels: {then}. New ones may contradict them.")
+        return Verdict(False, f"It has collapsed on older labels: {then}.")
     parts = [f"{name} labels: {found}." for name, found in (("Recent", now), ("Older", then)) if found]
     return Verdict(True, " ".join(parts) or "There is nothing to compare it on.")
 

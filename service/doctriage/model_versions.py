@@ -1,7 +1,13 @@
 """Choosing which model version is live, and how many are kept."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
 from doctriage import steering, store
 from doctriage.errors import ConflictError, InvalidInputError
+from doctriage.figures import percent
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage.store import Transaction
@@ -11,14 +17,39 @@ from doctriage_models import ModelError
 KEPT = 10
 
 
-def versions(project: Project) -> list[ModelVersion]:
-    with project.read() as tx:
-        return store.models.versions(tx)
+@dataclass(frozen=True)
+class Version:
+    """`figures` are cross-validated on that version's own training documents."""
+
+    version: int
+    state: Literal["live", "retired", "refused"]
+    created_at: datetime
+    counts: Mapping[str, int]
+    settings: Mapping[str, str]
+    figures: Mapping[str, float | None]
+    verdict: str
 
 
-def get(project: Project, version: int) -> ModelVersion:
+def versions(project: Project) -> list[Version]:
+    """Newest first."""
     with project.read() as tx:
-        return store.models.get(tx, version)
+        return [_described(project, stored) for stored in store.models.versions(tx)]
+
+
+def compare(project: Project, first: int, second: int) -> list[tuple[str, str, str]]:
+    """Rows of a name and the two values. Of the settings, only those that differ."""
+    with project.read() as tx:
+        a, b = (_described(project, store.models.get(tx, version)) for version in (first, second))
+    settings = [
+        (key, a.settings.get(key, ""), b.settings.get(key, "")) for key in {**a.settings, **b.settings}
+    ]
+    return [
+        ("state", a.state, b.state),
+        *((name, f"{a.counts[name]:,}", f"{b.counts[name]:,}") for name in a.counts),
+        *((name, percent(a.figures[name]), percent(b.figures[name])) for name in a.figures),
+        *(row for row in settings if row[1] != row[2]),
+        ("gate", a.verdict, b.verdict),
+    ]
 
 
 def activate(project: Project, actor: Actor, version: int) -> None:
@@ -40,7 +71,9 @@ def activate(project: Project, actor: Actor, version: int) -> None:
 def roll_back(project: Project, actor: Actor) -> int:
     """Go back to the newest older version that has been live."""
     earlier = [
-        v.version for v in versions(project) if v.activated_at and v.version < (project.model_version or 0)
+        v.version
+        for v in versions(project)
+        if v.state == "retired" and v.version < (project.model_version or 0)
     ]
     if not earlier:
         raise ConflictError("No earlier model version has been live, so there is none to roll back to.")
@@ -67,3 +100,9 @@ def go_live(tx: Transaction, author: str, version: int) -> None:
     for code in ("gate_refused", "model_damaged"):
         store.alarms.clear(tx, code)
     store.jobs.enqueue(tx, "decide_again", key="decide_again")
+
+
+def _described(project: Project, v: ModelVersion) -> Version:
+    past: Literal["retired", "refused"] = "retired" if v.activated_at else "refused"
+    state: Literal["live", "retired", "refused"] = "live" if v.version == project.model_version else past
+    return Version(v.version, state, v.created_at, v.counts, v.settings, v.figures, v.verdict)

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from cronsim import CronSim
 
-from doctriage import gate, model_versions, steering, store
+from doctriage import bootstrap, gate, model_versions, steering, store
 from doctriage.errors import InvalidInputError
+from doctriage.figures import count
 from doctriage.project import Project
 from doctriage.roles import SYSTEM, Actor
 from doctriage.store import Transaction
+from doctriage.store.jobs import Job
 from doctriage.store.models import NewVersion
 from doctriage.training_set import Provenance, TrainingSet
-from doctriage_models import HeldOut, ModelError, Progress
+from doctriage.vectors import StoredVectors
+from doctriage_models import HeldOut, ModelError, Progress, Scores
 
 FEWEST_LABELS = 4
 # Automatic runs rest at least this long, and at least four times as long as the last one took.
@@ -47,6 +50,11 @@ def start_if_due(project: Project, *, alarmed: bool) -> None:
                 store.jobs.enqueue(tx, "train", {"author": SYSTEM.name}, key="train")
 
 
+def latest(project: Project) -> Job | None:
+    with project.read() as tx:
+        return next(iter(store.jobs.latest(tx, ["train"])), None)
+
+
 def next_scheduled(project: Project) -> datetime | None:
     with project.read() as tx:
         return _next_scheduled(project, tx) if project.settings["retrain.schedule"] else None
@@ -58,16 +66,19 @@ def retrain(project: Project, progress: Progress, author: str, force: bool = Fal
     from doctriage_models.training import train
 
     labelled, options = TrainingSet(project), project.settings.training_options()
-    inputs = labelled.digest(options)
+    inputs = labelled.digest(options, bootstrap.inputs(project))
     with project.read() as tx:
         newest = next(iter(store.models.versions(tx, limit=1)), None)
-    if newest and newest.inputs == inputs and not force:
+    if newest and newest.inputs == inputs and not force and not _is_damaged(project):
         standing = "" if newest.passed or newest.activated_at else f" The gate refused it. {newest.verdict}"
         message = f"Nothing has changed since model version {newest.version}.{standing}"
         return {"outcome": "skipped", "version": newest.version, "message": message}
 
+    weak = bootstrap.weak_examples(project, progress)
+    # The streaming learner reads as it goes, which is what keeps its memory flat.
+    examples = labelled if options.learner == "streaming" and not weak else [*labelled, *weak]
     try:
-        trained = train(labelled if options.learner == "streaming" else list(labelled), options, progress)
+        trained = train(examples, options, progress, StoredVectors(project))
     except ModelError as error:
         raise InvalidInputError(str(error)) from None
     documents = np.array([answer.document for answer in labelled.answers], np.int64)
@@ -78,7 +89,7 @@ def retrain(project: Project, progress: Progress, author: str, force: bool = Fal
     version = NewVersion(
         inputs=inputs,
         last_answer=max((answer.pk for answer in labelled.answers), default=0),
-        counts=labelled.counts(),
+        counts=labelled.counts() | {"weak": len(weak)},
         settings=project.settings.texts(),
         figures=_figures(project, provenance),
         passed=verdict.passed,
@@ -92,11 +103,23 @@ def retrain(project: Project, progress: Progress, author: str, force: bool = Fal
             model_versions.go_live(tx, author, number)
         else:
             store.alarms.sound(tx, "gate_refused", f"Model version {number} was kept back. {verdict.reason}")
+    model_versions.prune(project, SYSTEM)
+    learned = f"Model version {number} learned from {count(len(examples), 'document')}"
     if live:
         steering.steer(project.refreshed(), f"Model version {number} went live")
-    model_versions.prune(project.refreshed(), SYSTEM)
-    message = f"Model version {number} {'is live' if live else 'was refused by the gate'}. {verdict.reason}"
-    return {"outcome": "activated" if live else "refused", "version": number, "message": message}
+        expected = steering.expectation(project.refreshed())
+        return {
+            "outcome": "activated",
+            "version": number,
+            "message": f"{learned} and is live. {verdict.reason}\n{expected}",
+        }
+    remedy = f"To use it all the same: `doctriage models activate {number}`."
+    message = f"{learned}, but the gate refused it. {verdict.reason}\n{remedy}"
+    return {"outcome": "refused", "version": number, "message": message}
+
+
+def _is_damaged(project: Project) -> bool:
+    return project.pipeline.policy.model_version != project.model_version
 
 
 def _next_scheduled(project: Project, tx: Transaction) -> datetime:
@@ -128,7 +151,7 @@ def _figures(project: Project, provenance: Provenance) -> Mapping[str, Any]:
 
 def _put_before_gate(project: Project, labelled: TrainingSet, held_out: HeldOut) -> gate.Verdict:
     model, live = project.pipeline.model, Provenance.of_live_model(project)
-    if model is None or live is None or project.pipeline.policy.model_version != project.model_version:
+    if model is None or live is None or _is_damaged(project):
         return gate.Verdict(True, "There was no live model to compare it with.")
     with project.read() as tx:
         last_answer = store.models.get(tx, project.model_version or 0).last_answer
@@ -136,19 +159,13 @@ def _put_before_gate(project: Project, labelled: TrainingSet, held_out: HeldOut)
     seen, scheme = live.row_of(), project.scheme
 
     def guess(scores: Sequence[tuple[str, float, float]]) -> gate.Labels:
-        likely = [label for label, score, _ in scores if score > 0]
-        if project.settings.single or not (likely or project.settings["allow_empty"]):
-            likely = [label for label, _, _ in scores[:1]]
-        return frozenset(scheme.current(likely))
+        return frozenset(project.pipeline.guess(scores))
 
     def cases(rows: range) -> list[gate.Case]:
         rows = rows[:: len(rows) // _GATE_CASES + 1]
         unseen = [row for row in rows if labelled.answers[row].document not in seen]
         scores = model.score(list(labelled.examples(unseen)))
-        fresh = {
-            row: sorted(zip(scores.labels, values, values, strict=True), key=lambda entry: -entry[1])
-            for row, values in zip(unseen, scores.scores.tolist(), strict=True)
-        }
+        fresh = {row: _best_first(scores, index) for index, row in enumerate(unseen)}
         return [
             gate.Case(
                 truth=frozenset(scheme.current(labelled.labels[row])),
@@ -163,3 +180,9 @@ def _put_before_gate(project: Project, labelled: TrainingSet, held_out: HeldOut)
 
     known = frozenset(scheme.current(model.labels))
     return gate.judge(cases(range(first_recent, len(labelled))), cases(range(first_recent)), known)
+
+
+def _best_first(scores: Scores, row: int) -> list[tuple[str, float, float]]:
+    values, margins = scores.scores[row], scores.margins[row]
+    best = np.argsort(-values)[: int((values > 0).sum()) + 1]
+    return [(scores.labels[column], float(values[column]), float(margins[column])) for column in best]

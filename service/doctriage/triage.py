@@ -43,10 +43,12 @@ def triage(rules: Sequence[Rule], scores: Mapping[str, Score] | None, policy: Po
     scheme, scored = policy.scheme, scores or {}
     ruled = _rule_verdicts(rules, scored, policy)
     settled = policy.single and any(verdict != "no" for verdict in ruled.values())
-    open_scores = {} if settled else {label: s.score for label, s in scored.items() if label not in ruled}
+    by_rule = set(ruled).union(*(scheme.ancestors(label) for label in ruled if ruled[label] == "yes"))
+    open_scores = {} if settled else {label: s.score for label, s in scored.items() if label not in by_rule}
     verdicts = {label: _band(score, policy.threshold_for(label)) for label, score in open_scores.items()}
     verdicts |= ruled
 
+    doubts = {label: score for label, score in open_scores.items() if verdicts[label] == "unsure"}
     best_guess = _best_guess(ruled, open_scores, policy)
     obstacles = [*_rule_obstacles(rules, ruled)]
     if not settled:
@@ -59,10 +61,8 @@ def triage(rules: Sequence[Rule], scores: Mapping[str, Score] | None, policy: Po
     labels = scheme.current(yes)
     verdicts |= dict.fromkeys(labels, "yes")
     undecided = tuple(label for label, verdict in verdicts.items() if verdict == "unsure")
-    doubts = {label: open_scores[label] for label in undecided if label in open_scores}
-    reasons = (*obstacles, *_uncertainties(doubts, policy))
+    reasons = (*obstacles, *_uncertainties({n: s for n, s in doubts.items() if n not in labels}, policy))
 
-    by_rule = set(ruled).union(*(scheme.ancestors(label) for label in ruled if ruled[label] == "yes"))
     return Decision(
         status="review" if reasons else "accepted",
         labels=labels,
@@ -161,6 +161,11 @@ def _best_guess(
 
 def _confidence(open_scores: Mapping[str, float], obstacles: Sequence[Reason], policy: Policy) -> float:
     fixed = policy.label_thresholds
+    # A parent stands or falls with a likely child, whatever its own score.
+    implied = {
+        name for label, score in open_scores.items() if score > 0 for name in policy.scheme.ancestors(label)
+    }
+    open_scores = {label: score for label, score in open_scores.items() if label not in implied}
     if obstacles or any(abs(open_scores[label]) <= fixed[label] for label in fixed.keys() & open_scores):
         return NEVER
     return min((abs(score) for label, score in open_scores.items() if label not in fixed), default=_CERTAIN)

@@ -1,1 +1,136 @@
-"""Routes."""
+"""Routes for settings, training, model versions and the state of the promise."""
+
+from typing import Any
+
+from flask import Response
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
+
+from doctriage import configuring, model_versions, overview, retraining
+from doctriage.api.access import route, routes
+from doctriage.api.shapes import Input
+from doctriage.project import Project
+from doctriage.roles import Actor
+
+
+class SettingsBody(Input):
+    settings: dict[str, str] = Field(examples=[{"target_accuracy": "0.98"}])
+
+
+class TrainIn(Input):
+    force: bool = Field(
+        False, description="Train even if nothing changed, and override the gate. For admins."
+    )
+
+
+class TrainingOut(BaseModel):
+    id: int
+    state: str = Field(description="queued, running, done, failed or cancelled.")
+    progress: dict[str, Any] | None
+    result: dict[str, Any] | None
+    error: str | None
+
+
+class VersionOut(BaseModel):
+    version: int
+    state: str = Field(description="live, retired or refused.")
+    created_at: str
+    counts: dict[str, int]
+    settings: dict[str, str]
+    figures: dict[str, float | None]
+    verdict: str
+
+
+class ModelsOut(BaseModel):
+    models: list[VersionOut]
+    training: TrainingOut | None = Field(description="The latest run.")
+
+
+class EstimateOut(BaseModel):
+    right: float
+    low: float
+    high: float
+    audits: int
+
+
+class PromiseOut(BaseModel):
+    state: str = Field(description="unverified, kept, close, broken or, with no target, measured.")
+    message: str
+    target: float | None
+    overall: EstimateOut | None
+    model: EstimateOut | None
+    labels: dict[str, EstimateOut]
+    rules: dict[str, EstimateOut]
+
+
+class StatusOut(BaseModel):
+    promise: PromiseOut
+    threshold: float | None
+    arrived: int = Field(description="In the last seven days.")
+    automatic: float | None
+    waiting: int
+    oldest: str | None
+    drift: dict[str, Any] | None
+    findings: list[dict[str, str]]
+
+
+@route("GET", "/status", "edit", "Management")
+@routes.output(StatusOut)
+def get_status(project: Project, actor: Actor) -> Response:
+    """Whether the promise is kept, what is automatic, the queue, drift and alarms"""
+    found = overview.overview(project, actor)
+    return _json({name: getattr(found, name) for name in StatusOut.model_fields})
+
+
+@route("GET", "/settings", "edit", "Management")
+@routes.output(SettingsBody)
+def get_settings(project: Project, actor: Actor) -> Response:
+    """Read the settings"""
+    return _json({"settings": project.settings.texts()})
+
+
+@route("PATCH", "/settings", "administer", "Management")
+@routes.input(SettingsBody, arg_name="body")
+@routes.output(SettingsBody)
+def change_settings(project: Project, actor: Actor, body: SettingsBody) -> Response:
+    """Change some settings, all or nothing"""
+    return get_settings(configuring.configure(project, actor, body.settings), actor)  # type: ignore[no-any-return]
+
+
+@route("POST", "/train", "edit", "Management")
+@routes.input(TrainIn, location="query", arg_name="query")
+@routes.output(ModelsOut, status_code=202)
+def train(project: Project, actor: Actor, query: TrainIn) -> Response:
+    """Start a training run, unless one is under way
+
+    Follow it at GET /models.
+    """
+    retraining.request(project, actor, force=query.force)
+    return _models(project, 202)
+
+
+@route("GET", "/models", "edit", "Management")
+@routes.output(ModelsOut)
+def list_models(project: Project, actor: Actor) -> Response:
+    """List the model versions, and the latest training run"""
+    return _models(project)
+
+
+@route("POST", "/models/<int(max=2147483647):version>/activate", "administer", "Management")
+@routes.output(ModelsOut)
+def activate_model(project: Project, actor: Actor, version: int) -> Response:
+    """Make a model version live, even one that the gate refused"""
+    model_versions.activate(project, actor, version)
+    return _models(project.refreshed())
+
+
+def _models(project: Project, status: int = 200) -> Response:
+    job = retraining.latest(project)
+    training = job and {
+        name: getattr(job, "pk" if name == "id" else name) for name in TrainingOut.model_fields
+    }
+    return _json({"models": model_versions.versions(project), "training": training}, status)
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(to_json(value, inf_nan_mode="null"), status, mimetype="application/json")

@@ -14,6 +14,7 @@ from doctriage.service import Service
 class Session:
     def __init__(self, ctx: click.Context, home: Path | None, project: str) -> None:
         self.deployment = Deployment.from_environment(home)
+        self.chosen_home = home and home.absolute()
         self.project_name = project
         self._ctx = ctx
 
@@ -24,13 +25,16 @@ class Session:
         self._ctx.call_on_close(service.close)
         return service
 
-    def project(self) -> Project:
+    def existing_service(self) -> Service:
         if not self.deployment.exists():
             raise NotFoundError(
                 f"There is nothing in {self.deployment.home} yet. Start with `doctriage import FILE`, "
                 "or point --home at your data."
             )
-        return self.service.project(self.project_name)
+        return self.service
+
+    def project(self) -> Project:
+        return self.existing_service().project(self.project_name)
 
     def project_if_any(self) -> Project | None:
         try:

@@ -1,0 +1,75 @@
+"""Model versions, training by hand, and taking back bad labels."""
+
+from datetime import date, datetime, time, timedelta
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from doctriage import model_versions, retracting, retraining
+from doctriage.documents import in_utc
+from doctriage.errors import InvalidInputError
+from doctriage.figures import count
+from doctriage.project import Project
+from doctriage.roles import Actor
+from doctriage_review_ui.access import page
+
+_NUMBER = "int(max=2147483647)"
+
+
+@page("GET", "/models", "edit")
+def models(project: Project, actor: Actor) -> ResponseReturnValue:
+    versions, other = model_versions.versions(project), request.args.get("compare", type=int)
+    comparable = project.model_version and other in {version.version for version in versions}
+    return render_template(
+        "models/models.html",
+        versions=versions,
+        training=retraining.latest(project),
+        next_training=retraining.next_scheduled(project),
+        imports=retracting.imports(project),
+        other=other,
+        comparison=comparable and model_versions.compare(project, project.model_version or 0, other or 0),
+    )
+
+
+@page("POST", "/models/train", "edit")
+def train_model(project: Project, actor: Actor) -> ResponseReturnValue:
+    retraining.request(project, actor)
+    return _back()
+
+
+@page("POST", f"/models/<{_NUMBER}:version>/activate", "administer")
+def activate_model(project: Project, actor: Actor, version: int) -> ResponseReturnValue:
+    model_versions.activate(project, actor, version)
+    return _back(f"Model version {version} is live.")
+
+
+@page("POST", "/models/prune", "administer")
+def prune_models(project: Project, actor: Actor) -> ResponseReturnValue:
+    return _back(f"Deleted {count(len(model_versions.prune(project, actor, keep=3)), 'version')}.")
+
+
+@page("POST", f"/retract/imports/<{_NUMBER}:number>", "administer")
+def retract_import(project: Project, actor: Actor, number: int) -> ResponseReturnValue:
+    return _retracted(retracting.retract_import(project, actor, number))
+
+
+@page("POST", "/retract/reviewer", "administer")
+def retract_reviewer(project: Project, actor: Actor) -> ResponseReturnValue:
+    try:
+        first, last = (
+            in_utc(datetime.combine(date.fromisoformat(request.form[n]), time())) for n in ("since", "until")
+        )
+        until = last + timedelta(days=1)
+    except (ValueError, OverflowError):
+        raise InvalidInputError("Give both days, like 2031-01-31.") from None
+    return _retracted(retracting.retract_reviewer(project, actor, request.form["name"].strip(), first, until))
+
+
+def _retracted(answers: int) -> ResponseReturnValue:
+    return _back(f"Retracted {count(answers, 'answer')}. Train now for a model without them.")
+
+
+def _back(message: str | None = None) -> ResponseReturnValue:
+    if message:
+        flash(message)
+    return redirect(url_for("pages.models"), 303)

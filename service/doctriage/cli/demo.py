@@ -1,0 +1,97 @@
+"""doctriage demo"""
+
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files as package_files
+from pathlib import Path
+
+import click
+
+from doctriage import accounts, classifying, importing, keys, labelling, publishing, readers, server
+from doctriage.chunking import chunks
+from doctriage.cli import files
+from doctriage.cli.output import progress_bar, say, show
+from doctriage.cli.session import Session, with_session
+from doctriage.cli.training import train_here
+from doctriage.documents import Document
+from doctriage.project import Project
+from doctriage.readers import ReadOptions
+from doctriage.roles import OPERATOR
+from doctriage_models import Progress
+
+_SAMPLE = Path(str(package_files("doctriage") / "sample"))
+_NAME = "demo"
+
+
+@click.command()
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+@click.option("--train", type=files.SOURCE, help="Labelled documents, in place of the sample.")
+@click.option("--incoming", type=files.SOURCE, help="Documents to decide and queue, in place of the sample.")
+@files.read_options
+@with_session
+def demo(
+    session: Session, port: int, train: Path | None, incoming: Path | None, options: ReadOptions
+) -> None:
+    """Fill a demo home, train, serve, and print a sign-in link and a curl line.
+
+    The home is ./doctriage-demo unless --home is given, and it is never a configured database. The sample
+    is a few hundred fictional, model-written news items.
+    """
+    if incoming and not train:
+        raise click.UsageError(
+            "--incoming needs --train too, since the sample's model knows only its own labels."
+        )
+    home = session.chosen_home or Path("doctriage-demo-own" if train else "doctriage-demo").absolute()
+    session.deployment = replace(session.deployment, home=home, database_url=None, redis_url=None)
+    project = session.ensure_project()
+    if not train:
+        _add_sample_labels_and_rules(project)
+        train, incoming, options = _SAMPLE / "train.jsonl", _SAMPLE / "incoming.jsonl", ReadOptions()
+    example = _fill(project, train, incoming, options)
+
+    if any(key.name == _NAME for key in project.refreshed().keys.values()):
+        keys.revoke(project, OPERATOR, _NAME)
+    key, base = keys.create(project, OPERATOR, _NAME, "client"), f"http://127.0.0.1:{port}"
+    link = accounts.sign_in_link(session.service, _NAME)
+    curl = ["curl", f"{base}/api/v1/projects/{project.name}/classify", "-H", f"Authorization: Bearer {key}"]
+    curl += ["-H", "Content-Type: application/json", "-d", json.dumps({"text": example}, ensure_ascii=False)]
+    welcome = [
+        f"Open the review queue (the link works once):\n  {base}{link}",
+        f"Classify a document:\n  {shlex.join(curl)}",
+        "Ctrl-C stops the demo.",
+    ]
+    session.service.close()
+    server.serve(session.deployment, "127.0.0.1", port, 2, lambda: show("\n\n".join(["", *welcome])))
+
+
+def _add_sample_labels_and_rules(project: Project) -> None:
+    """Only the first time, so that running the demo again keeps what was done in it."""
+    if not project.scheme.labels:
+        labelling.import_labels(project, OPERATOR, readers.read_labels(_SAMPLE / "labels.csv"))
+        rules = (_SAMPLE / "rules.yaml").read_text(encoding="utf-8")
+        publishing.publish(project.refreshed(), OPERATOR, rules, note="The example rules")
+
+
+def _fill(project: Project, train: Path, incoming: Path | None, options: ReadOptions) -> str:
+    """Import, train and decide. Returns a short text for the curl line."""
+    notes: list[str] = []
+    with progress_bar() as progress:
+        rows = files.rows([train], options, progress, notes)
+        imported = importing.import_rows(project.refreshed(), OPERATOR, train.name, rows, progress)
+    say("\n".join([*notes, *imported.survey.summary()]))
+    say(train_here(project.refreshed())["message"])
+    example, statuses = "", list[str]()
+    with progress_bar() as progress:
+        for documents in chunks(_documents(incoming, options, progress) if incoming else ()):
+            statuses += [d.decision.status for d in classifying.classify(project.refreshed(), documents)]
+            example = example or " ".join(documents[0].text[:200].split()[:25])
+    say(f"Decided {len(statuses):,} incoming documents; {statuses.count('review'):,} wait for review.")
+    return example or "Your text goes here."
+
+
+def _documents(path: Path, options: ReadOptions, progress: Progress) -> Iterator[Document]:
+    """Their ids get a prefix, since two files often both count from 1."""
+    for row in files.good_rows(files.rows([path], files.without_labels(options), progress)):
+        yield replace(row.document, id=f"incoming-{row.document.id}"[:255])

@@ -1,0 +1,86 @@
+"""doctriage models"""
+
+import click
+
+from doctriage import model_versions
+from doctriage.cli.exporting import export_model
+from doctriage.cli.output import json_option, say, show_json, show_table
+from doctriage.cli.session import Session, with_session
+from doctriage.figures import count, percent
+from doctriage.roles import OPERATOR
+
+VERSION = click.IntRange(1, 2**31 - 1)
+
+
+@click.group()
+def models() -> None:
+    """Model versions. Each training run that is not skipped makes one."""
+
+
+models.add_command(export_model, "export")
+
+
+@models.command("list")
+@json_option
+@with_session
+def list_(session: Session, as_json: bool) -> None:
+    """List the versions, newest first, with their cross-validated figures and the gate's verdict."""
+    found = model_versions.versions(session.project())
+    if as_json:
+        show_json(found)
+        return
+    show_table(
+        ["Version", "State", "Trained", "Documents", "Exactly right", "Micro F1", "Gate"],
+        (
+            (
+                v.version,
+                v.state,
+                f"{v.created_at:%Y-%m-%d %H:%M}",
+                f"{v.counts['documents']:,}",
+                percent(v.figures["accuracy"]),
+                percent(v.figures["micro_f1"]),
+                v.verdict,
+            )
+            for v in found
+        ),
+    )
+
+
+@models.command()
+@click.argument("first", type=VERSION)
+@click.argument("second", type=VERSION)
+@json_option
+@with_session
+def compare(session: Session, first: int, second: int, as_json: bool) -> None:
+    """Show two versions' data, figures and differing settings side by side."""
+    rows = model_versions.compare(session.project(), first, second)
+    if as_json:
+        show_json({name: values for name, *values in rows})
+    else:
+        show_table(["", f"Version {first}", f"Version {second}"], rows)
+
+
+@models.command()
+@click.argument("version", type=VERSION)
+@with_session
+def activate(session: Session, version: int) -> None:
+    """Make a version live, even one that the gate refused."""
+    model_versions.activate(session.project(), OPERATOR, version)
+    say(f"Model version {version} is live.")
+
+
+@models.command()
+@with_session
+def rollback(session: Session) -> None:
+    """Go back to the newest older version that has been live."""
+    say(f"Model version {model_versions.roll_back(session.project(), OPERATOR)} is live.")
+
+
+@models.command()
+@click.option(
+    "--keep", type=click.IntRange(1), default=3, show_default=True, help="How many of the newest stay."
+)
+@with_session
+def prune(session: Session, keep: int) -> None:
+    """Delete old versions. The live one, and the one that a rollback would go to, always stay."""
+    say(f"Deleted {count(len(model_versions.prune(session.project(), OPERATOR, keep)), 'version')}.")
