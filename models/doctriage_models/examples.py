@@ -38,6 +38,8 @@ class Example:
     date: datetime | None = None
     weight: float = 1.0
     weak: bool = False
+    # A weak example labelled by a model of the others. It echoes every fold, so no fold may learn from it.
+    guessed: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.weight < math.inf:
