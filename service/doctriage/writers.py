@@ -3,10 +3,14 @@
 import codecs
 import csv
 import json
+import os
 import re
-from collections.abc import Iterable, Mapping
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -51,6 +55,29 @@ def write(results: Iterable[Result], stream: BinaryIO, format: str) -> int:
     if format not in OUTPUT_FORMATS:
         raise InvalidInputError(f"The format {format!r} is not known. Use csv, xlsx or jsonl.")
     return {"csv": _write_csv, "xlsx": _write_xlsx, "jsonl": _write_jsonl}[format](results, stream)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream that becomes the file only once all of it is on disk. A failure leaves the old file."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise InvalidInputError(f"{path} is not an ordinary file. Give the name of a file to write.")
+    draft = target.with_name(f".doctriage-{secrets.token_hex(6)}.part")
+    try:
+        stream = draft.open("xb")
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be written: {error.strerror}. Check its folder.") from None
+    try:
+        with stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _record(result: Result) -> dict[str, Any]:

@@ -1,9 +1,9 @@
-"""The feed of results."""
+"""The feed of results, and the deletion that ends a document's part in it."""
 
 from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
-from doctriage import feed
+from doctriage import deleting, feed
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import Input, Serial
 from doctriage.decisions import Source
@@ -41,3 +41,14 @@ def list_events(project: Project, actor: Actor, query: After) -> Response:
     """
     events = feed.after(project, query.after, query.limit)
     return jsonify(events=events, next=events[-1]["cursor"] if events else query.after)
+
+
+@route("DELETE", "/documents/<path:id>", "send", "Decisions")
+@routes.output({}, status_code=204)
+def delete_document(project: Project, actor: Actor, id: str) -> Response:
+    """Delete a document
+
+    Its text, title and metadata go from everywhere they are stored, and the feed gets a `deleted` event.
+    """
+    deleting.delete(project, actor, id)
+    return Response(status=204)

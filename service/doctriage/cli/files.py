@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import fields, replace
 from functools import wraps
 from pathlib import Path
@@ -19,7 +20,6 @@ SOURCE = click.Path(exists=True, allow_dash=True, path_type=Path)
 
 _CHOICES = {"format": readers.FORMATS, "date_order": ("dmy", "mdy")}
 _OPTIONS = [option for option in fields(ReadOptions) if option.name != "ignore_labels"]
-_STEPS = 1000
 
 
 def read_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,13 +45,10 @@ def rows(
     paths: Sequence[Path], options: ReadOptions, progress: Progress, notes: list[str] | None = None
 ) -> Iterator[Row | BadRow]:
     for path in paths:
-        reading = readers.read(sys.stdin.buffer if str(path) == "-" else path, options)
-        for number, row in enumerate(reading):
-            if number % 100 == 0:
-                progress(f"Reading {path.name}", int(reading.progress * _STEPS), _STEPS)
-            yield row
+        with closing(readers.read(sys.stdin.buffer if str(path) == "-" else path, options)) as reading:
+            yield from reading.tracked(progress, f"Reading {path.name}")
         if notes is not None:
-            notes += reading.notes
+            notes += [note for note in reading.notes if note not in notes]
 
 
 def labelled_rows(path: Path, options: ReadOptions, progress: Progress) -> list[Row]:
@@ -67,11 +64,14 @@ def labelled_rows(path: Path, options: ReadOptions, progress: Progress) -> list[
     return labelled
 
 
-def good_rows(found: Iterator[Row | BadRow]) -> Iterator[Row]:
+def good_rows(found: Iterator[Row | BadRow], *, skip_bad: bool = False) -> Iterator[Row]:
     for row in found:
-        if isinstance(row, BadRow):
+        if isinstance(row, Row):
+            yield row
+        elif skip_bad:
+            say(f"Left out {row.place}: {row.message}")
+        else:
             raise InvalidInputError(f"{row.place}: {row.message}")
-        yield row
 
 
 def without_labels(options: ReadOptions) -> ReadOptions:

@@ -1,15 +1,20 @@
 """doctriage import"""
 
+from itertools import islice
 from pathlib import Path
 
 import click
 
-from doctriage import importing
+from doctriage import importing, surveying
 from doctriage.cli import files
 from doctriage.cli.output import json_option, progress_bar, show, show_json
 from doctriage.cli.session import Session, with_session
 from doctriage.readers import ReadOptions
 from doctriage.roles import OPERATOR
+from doctriage.store.imports import StagedRow
+
+_ROWS_SHOWN = 5
+_CHARACTERS_SHOWN = 200
 
 
 @click.command("import")
@@ -33,18 +38,46 @@ def import_(
         doctriage import tickets.csv
     """
     notes: list[str] = []
-    with progress_bar() as progress:
-        rows = files.rows(paths, options, progress, notes)
+    with (
+        progress_bar() as progress,
+        surveying.for_import(files.rows(paths, options, progress, notes), session.project_if_any()) as read,
+    ):
+        found = read.survey
         if dry_run:
-            result = importing.Imported(None, importing.survey(rows, session.project_if_any()))
+            first = [_as_read(row) for row in islice(read.rows, _ROWS_SHOWN)]
+            report: dict[str, object] = {"survey": found, "first_rows": first}
+            outcome = [line for row in first for line in _lines(row)]
         else:
+            # The project is made only now, so that a refused file leaves nothing behind.
+            found.check(skip_bad=skip_bad)
             name = ", ".join(path.name for path in paths)
-            result = importing.import_rows(
-                session.ensure_project(), OPERATOR, name, rows, progress, skip_bad=skip_bad
-            )
+            result = importing.import_surveyed(session.ensure_project(), OPERATOR, name, read, progress)
+            report, outcome = vars(result), result.summary()
     if as_json:
-        show_json({**vars(result), "notes": notes})
+        show_json({**report, "notes": notes})
     else:
-        show("\n".join([*notes, *result.survey.summary(), *([] if dry_run else result.summary())]))
-    if dry_run:
-        importing.check(result.survey, skip_bad=skip_bad)
+        show("\n".join([*notes, *found.summary(), *(found.left_out() if skip_bad else []), *outcome]))
+    found.check(skip_bad=skip_bad)
+
+
+def _as_read(row: StagedRow) -> dict[str, object]:
+    document = row.document
+    return {
+        "id": document.id,
+        "labels": row.labels,
+        "date": document.date and document.date.isoformat(),
+        "title": document.title,
+        "text": document.text,
+        "metadata": document.metadata,
+    }
+
+
+def _lines(row: dict[str, object]) -> list[str]:
+    labels = row["labels"]
+    said = " | ".join(labels) or "(none applies)" if isinstance(labels, list) else "(not labelled yet)"
+    return ["", *(f"  {name:<9}{_cut(value)}" for name, value in (row | {"labels": said}).items() if value)]
+
+
+def _cut(value: object) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= _CHARACTERS_SHOWN else f"{text[:_CHARACTERS_SHOWN]}…"

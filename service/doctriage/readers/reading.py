@@ -1,7 +1,7 @@
 """The way in: chooses the reader for a path or a stream."""
 
 import hashlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from io import BytesIO
@@ -25,6 +25,7 @@ from doctriage.readers.spooling import plain_file, source_name
 from doctriage.readers.workbooks import read_workbook
 
 _DEFAULTS = ReadOptions()
+_STEPS = 1000
 
 
 class Reading:
@@ -35,6 +36,13 @@ class Reading:
 
     def __iter__(self) -> Rows:
         return self._rows
+
+    def tracked(self, progress: Callable[[str, int, int], None], stage: str) -> Rows:
+        """The rows, with a report now and then of how far through the file they are."""
+        for number, row in enumerate(self._rows):
+            if number % 10 == 0:
+                progress(stage, int(self.progress * _STEPS), _STEPS)
+            yield row
 
     def close(self) -> None:
         self._rows.close()

@@ -1,6 +1,6 @@
 """Imports, and the rows staged for each until it is applied."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -14,13 +14,17 @@ from doctriage.store.database import Transaction, build
 from doctriage.store.documents import content
 from doctriage.store.tables import imports, staged
 
+# Imports in these states have changed nothing: not yet, or because all of it was there already.
+TRACELESS = ("staging", "needless")
+_CONTENT = ("id", "date", "title", "metadata", "text")
+
 
 @dataclass(frozen=True)
 class Import:
     pk: int
     name: str
     author: str
-    state: Literal["staging", "applying", "done", "retracted"]
+    state: Literal["staging", "applying", "done", "needless", "retracted"]
     created_at: datetime
     counts: Mapping[str, int]
 
@@ -48,8 +52,14 @@ def get(tx: Transaction, pk: int) -> Import:
 
 
 def latest(tx: Transaction, limit: int = 100) -> list[Import]:
-    query = select(imports).where(imports.c.project == tx.project).order_by(imports.c.pk.desc()).limit(limit)
-    return [build(Import, row) for row in tx.run(query)]
+    """Those that changed the project, newest first."""
+    query = select(imports).where(imports.c.project == tx.project, imports.c.state.not_in(TRACELESS))
+    return [build(Import, row) for row in tx.run(query.order_by(imports.c.pk.desc()).limit(limit))]
+
+
+def in_state(tx: Transaction, states: Collection[str]) -> list[Import]:
+    query = select(imports).where(imports.c.project == tx.project, imports.c.state.in_(states))
+    return [build(Import, row) for row in tx.run(query.order_by(imports.c.pk))]
 
 
 def update(tx: Transaction, pk: int, **values: Any) -> None:
@@ -61,26 +71,17 @@ def delete(tx: Transaction, pk: int) -> None:
 
 
 def stage(tx: Transaction, pk: int, rows: Sequence[StagedRow]) -> None:
-    """A later row replaces an earlier one with the same id."""
-    values = {
-        row.document.id: {
+    values = [
+        {
             "import_pk": pk,
             "position": row.position,
             "labels": row.labels,
             "source": row.source,
-            **{name: getattr(row.document, name) for name in ("id", "date", "title", "metadata", "text")},
+            **{name: getattr(row.document, name) for name in _CONTENT},
         }
         for row in rows
-    }
-    if values:
-        statement = tx.upsert(staged)
-        later = {
-            column.name: statement.excluded[column.name] for column in staged.c if not column.primary_key
-        }
-        tx.run(
-            statement.on_conflict_do_update(index_elements=["import_pk", "id"], set_=later),
-            [*values.values()],
-        )
+    ]
+    tx.run(staged.insert(), values)
 
 
 def count_staged(tx: Transaction, pk: int) -> int:
@@ -94,3 +95,12 @@ def take(tx: Transaction, pk: int, limit: int) -> list[StagedRow]:
     if rows:
         tx.run(staged.delete().where(staged.c.import_pk == pk, staged.c.position <= rows[-1].position))
     return rows
+
+
+def document_to_json(document: Document) -> dict[str, Any]:
+    values = {name: getattr(document, name) for name in _CONTENT}
+    return values | {"date": document.date and document.date.isoformat()}
+
+
+def document_from_json(values: Mapping[str, Any]) -> Document:
+    return Document(**{**values, "date": values["date"] and datetime.fromisoformat(values["date"])})

@@ -1,0 +1,121 @@
+"""Bringing documents in, training on them, trying the result, and taking them out again."""
+
+from dataclasses import fields
+from datetime import date
+
+from flask import flash, redirect, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+
+from doctriage import exporting, first_steps, importing, readers, retraining, uploading
+from doctriage.documents import Document, clean_text
+from doctriage.errors import InvalidInputError
+from doctriage.project import Project
+from doctriage.readers import ReadOptions
+from doctriage.roles import Actor
+from doctriage_review_ui.access import page
+
+
+@page("GET", "/data", "edit")
+def data(project: Project, actor: Actor) -> ResponseReturnValue:
+    return render_template(
+        "data/data.html",
+        steps=first_steps.steps(project, actor),
+        uploads=uploading.unfinished_imports(project, actor),
+        imports=importing.past(project, actor),
+        most_bytes=uploading.MAX_UPLOAD,
+    )
+
+
+@page("POST", "/data/uploads", "edit")
+def upload_file(project: Project, actor: Actor) -> ResponseReturnValue:
+    request.max_content_length = uploading.MAX_REQUEST
+    if not (file := request.files.get("file")):
+        raise InvalidInputError("Choose a file to upload.")
+    pk = uploading.receive(project, actor, "import", file.filename or "", file.stream)
+    address = url_for(".upload", number=pk)
+    return (
+        {"next": address} if request.accept_mimetypes.best == "application/json" else redirect(address, 303)
+    )
+
+
+@page("GET", "/data/uploads/<int:number>", "edit")
+def upload(project: Project, actor: Actor, number: int) -> ResponseReturnValue:
+    now = uploading.standing(project, actor, number)
+    if now.state not in ("waiting", "failed") or not now.upload.has_file:
+        steps = first_steps.steps(project, actor) if now.state == "done" else None
+        return render_template("data/progress.html", now=now, steps=steps)
+    chosen = request.args or MultiDict(now.upload.options.get("read", {}))
+    try:
+        preview = uploading.preview(project, actor, number, _read_options(chosen))
+    except InvalidInputError as error:
+        preview = uploading.Preview(error=str(error))
+    return render_template(
+        "data/preview.html", now=now, preview=preview, chosen=chosen, formats=readers.FORMATS
+    )
+
+
+@page("POST", "/data/uploads/<int:number>", "edit")
+def import_file(project: Project, actor: Actor, number: int) -> ResponseReturnValue:
+    uploading.start(project, actor, number, _read_options(request.form), skip_bad="skip_bad" in request.form)
+    return redirect(url_for(".upload", number=number), 303)
+
+
+@page("POST", "/data/uploads/<int:number>/cancel", "edit")
+def cancel_upload(project: Project, actor: Actor, number: int) -> ResponseReturnValue:
+    uploading.cancel(project, actor, number)
+    flash("The file is gone, and nothing of it was stored.")
+    return redirect(url_for(".data"), 303)
+
+
+@page("POST", "/data/train", "edit")
+def train_on_data(project: Project, actor: Actor) -> ResponseReturnValue:
+    retraining.request(project, actor)
+    return redirect(url_for(".data"), 303)
+
+
+@page("GET", "/data/export", "edit")
+def export_data(project: Project, actor: Actor) -> ResponseReturnValue:
+    format = request.args.get("format", "xlsx")
+    statuses = [status for status in request.args.getlist("status") if status]
+    selection = exporting.Selection(statuses, _day("since"), _day("until"))
+    file = exporting.to_temporary_file(project, actor, selection, format)
+    return send_file(
+        file, "application/octet-stream", as_attachment=True, download_name=f"{project.name}.{format}"
+    )
+
+
+@page("GET", "/try", "edit")
+def try_page(project: Project, actor: Actor) -> ResponseReturnValue:
+    return render_template("data/try.html")
+
+
+@page("POST", "/try", "edit")
+def try_document(project: Project, actor: Actor) -> ResponseReturnValue:
+    # Flask's own limit on a form's field is far below a document's.
+    request.max_form_memory_size = request.max_content_length
+    title, text = (request.form.get(name, "").replace("\r\n", "\n") for name in ("title", "text"))
+    if file := request.files.get("file"):
+        document = readers.read_document(file.filename or "", file.read())
+    elif title.strip() or text.strip():
+        document = Document.create(text, title=title)
+    else:
+        raise InvalidInputError("Paste some text, or choose a file.")
+    trial = first_steps.try_out(project, actor, document)
+    return render_template("data/try.html", trial=trial, filename=file and file.filename)
+
+
+def _read_options(chosen: MultiDict[str, str]) -> ReadOptions:
+    values = {
+        option.name: bool(text) if isinstance(option.default, bool) else clean_text(text)
+        for option in fields(ReadOptions)
+        if (text := chosen.get(option.name))
+    }
+    return ReadOptions(**values)  # type: ignore[arg-type]
+
+
+def _day(name: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if (text := request.args.get(name)) else None
+    except ValueError:
+        raise InvalidInputError("Write a date like 2031-01-31.") from None
