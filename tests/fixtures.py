@@ -1,5 +1,7 @@
 """A fresh doctriage for each test, and the doors into it."""
 
+import shutil
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -11,7 +13,58 @@ from doctriage.cli import main
 from doctriage.deployment import Deployment
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
-from tests import world
+from tests import processes, world
+
+_ON_BOTH_ENGINES = [Path(__file__).parent / "service" / folder for folder in ("api", "store")]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_engines: run on SQLite and on PostgreSQL")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    wanted = test.get_closest_marker("both_engines") or any(map(test.path.is_relative_to, _ON_BOTH_ENGINES))
+    if wanted and "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", ["sqlite", "postgresql"])
+
+
+def _or_skip(make, *arguments):
+    try:
+        return make(*arguments)
+    except processes.NotInstalledError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def postgresql(tmp_path_factory):
+    """A server whose database `migrated` has the schema and no rows."""
+    pytest.importorskip("psycopg", reason="needs the postgres extra")
+    with _or_skip(processes.PostgreSQL) as server:
+        server.run("CREATE DATABASE migrated")
+        Service(Deployment(tmp_path_factory.getbasetemp(), server.url("migrated"))).close()
+        yield server
+
+
+@pytest.fixture
+def own_postgresql():
+    """A server that the test may kill."""
+    pytest.importorskip("psycopg", reason="needs the postgres extra")
+    with _or_skip(processes.PostgreSQL) as server:
+        yield server
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with _or_skip(processes.Redis, tmp_path) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    deployment = Deployment(tmp_path_factory.mktemp("migrated"))
+    Service(deployment).close()
+    return deployment.database_file
 
 
 @pytest.fixture
@@ -20,12 +73,23 @@ def clock():
 
 
 @pytest.fixture
-def deployment(tmp_path):
-    return Deployment(tmp_path / "home")
+def engine():
+    return "sqlite"
 
 
 @pytest.fixture
-def service(deployment, clock):
+def deployment(tmp_path, engine, request):
+    if engine == "sqlite":
+        yield Deployment(tmp_path / "home")
+    else:
+        with request.getfixturevalue("postgresql").database("migrated") as url:
+            yield Deployment(tmp_path / "home", url)
+
+
+@pytest.fixture
+def service(deployment, clock, migrated_file):
+    if not deployment.exists():
+        shutil.copy(migrated_file, deployment.prepare())
     service = Service(deployment, clock=clock, random=Random(0))
     yield service
     service.close()

@@ -1,14 +1,28 @@
 """Real servers for tests, on free loopback ports."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+_POSTGRESQL = [str(folder) for folder in sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]
+
+
+class NotInstalledError(Exception):
+    pass
+
+
+def program(name):
+    if found := shutil.which(name, path=os.pathsep.join([*_POSTGRESQL, os.environ["PATH"]])):
+        return found
+    raise NotInstalledError(f"needs the program {name}, which is not installed")
 
 
 def free_port():
@@ -30,6 +44,131 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+class Process:
+    """A command in a process group of its own, which can be killed and started again."""
+
+    def __init__(self, command, log, port=None, **options):
+        self.command, self.log, self.port, self._options = [*map(str, command)], log, port, options
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with self.log.open("a") as output:
+            self.process = subprocess.Popen(
+                self.command, stdout=output, stderr=output, start_new_session=True, **self._options
+            )
+        wait_for(lambda: self.process.poll() is not None or self.is_up(), self.command[0])
+        assert self.process.poll() is None, self.log.read_text()
+
+    def is_up(self):
+        return not self.port or is_listening(self.port)
+
+    def kill(self):
+        """kill -9, with every descendant, as when a container or a host is lost."""
+        if self.process.returncode is None:
+            for pid in descendants(self.process.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+def descendants(pid):
+    found = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            found += map(int, listing.read_text().split())
+    return [*found, *(further for child in found for further in descendants(child))]
+
+
+def command_line(pid):
+    """Empty for a process that has ended."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")
+    return ""
+
+
+class PostgreSQL(Process):
+    """A new cluster. It runs as nobody if we are root, which PostgreSQL refuses to be."""
+
+    def __init__(self, *, durable=False):
+        initdb, server, port = program("initdb"), program("postgres"), free_port()
+        self._folder = Path(tempfile.mkdtemp(prefix="doctriage-postgresql-"))
+        options = {"cwd": self._folder}
+        if os.geteuid() == 0:
+            shutil.chown(self._folder, "nobody")
+            options["user"] = "nobody"
+        data = self._folder / "data"
+        setup = [
+            initdb,
+            "-D",
+            data,
+            "-U",
+            "doctriage",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        ]
+        subprocess.run(setup, check=True, capture_output=True, **options)
+        command = [server, "-D", data, "-h", "127.0.0.1", "-p", port, "-k", "", *([] if durable else ["-F"])]
+        super().__init__(command, self._folder / "log", port, **options)
+
+    def __exit__(self, *_):
+        # Asked to quit, it gives back its shared memory.
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+        shutil.rmtree(self._folder)
+
+    def is_up(self):
+        probe = [program("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port), "-d", self.url()]
+        return subprocess.run(probe, check=False).returncode == 0
+
+    def url(self, database="postgres"):
+        return f"postgresql://doctriage@127.0.0.1:{self.port}/{database}"
+
+    def run(self, statement):
+        import psycopg
+
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(statement)
+
+    @contextmanager
+    def database(self, template="template0"):
+        name = f"test_{time.monotonic_ns()}"
+        self.run(f"CREATE DATABASE {name} TEMPLATE {template}")
+        yield self.url(name)
+        self.run(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Redis(Process):
+    """It saves nothing, so it starts again empty."""
+
+    def __init__(self, folder):
+        port = free_port()
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
+        super().__init__(command, folder / "redis.log", port, cwd=folder)
+        self.url = f"redis://127.0.0.1:{port}/0"
+
+
+def doctriage(deployment, *arguments, port=None):
+    """A doctriage command on this deployment, with its output in `log`."""
+    log = deployment.home.parent / f"{arguments[0]}-{time.monotonic_ns()}.log"
+    return Process([sys.executable, "-m", "doctriage", *arguments], log, port, env=deployment.environment())
+
+
 @dataclass(frozen=True)
 class Server:
     url: str
@@ -39,19 +178,10 @@ class Server:
 
 @contextmanager
 def serving(deployment, *arguments, command="serve"):
-    """`doctriage serve` on this deployment, with its output in `log`."""
+    """`doctriage serve` on this deployment, once it has said where it is."""
     port = free_port()
-    log = deployment.home.parent / f"serve-{port}.log"
-    line = [sys.executable, "-m", "doctriage", command, "--port", str(port), *map(str, arguments)]
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            line, env=deployment.environment(), stdout=output, stderr=output, start_new_session=True
-        )
-    try:
-        wait_for(lambda: is_listening(port) or process.poll() is not None, "the server")
+    with doctriage(deployment, command, "--port", port, *arguments, port=port) as running:
+        process, log = running.process, running.log
+        wait_for(lambda: "http" in log.read_text() or process.poll() is not None, "the server")
         assert process.poll() is None, log.read_text()
         yield Server(f"http://127.0.0.1:{port}", process, log)
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()

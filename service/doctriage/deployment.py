@@ -1,23 +1,49 @@
-"""Where this installation keeps its state: the settings that come from the environment."""
+"""Where this installation keeps its state and how it is reached: the settings from the environment."""
 
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+
+from doctriage.errors import InvalidInputError
+
+_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w.~-]+)*", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Deployment:
     home: Path
-    database_url: str | None = None
-    redis_url: str | None = None
+    database_url: str | None = field(default=None, repr=False)
+    redis_url: str | None = field(default=None, repr=False)
+    # The address that people use, path prefix included, with no slash at the end.
+    url: str | None = None
+    # Further names that the server answers to.
+    hosts: tuple[str, ...] = ()
+    # How many proxies stand in front, and so how much of X-Forwarded-* to believe.
+    proxies: int = 0
+
+    def __post_init__(self) -> None:
+        if self.url and not _URL.fullmatch(self.url):
+            raise InvalidInputError(
+                "DOCTRIAGE_URL is not a web address. Write https://HOST or https://HOST/PATH."
+            )
+        if self.redis_url and not self.redis_url.startswith(("redis://", "rediss://")):
+            raise InvalidInputError(
+                "DOCTRIAGE_REDIS_URL is not a Redis address. Write redis://:PASSWORD@HOST:6379/0."
+            )
 
     @classmethod
     def from_environment(cls, home: Path | None = None) -> Self:
+        if not (proxies := _variable("PROXIES") or "0").isdecimal():
+            raise InvalidInputError("DOCTRIAGE_PROXIES is how many proxies stand in front. Write a number.")
         return cls(
-            (home or Path(os.environ.get("DOCTRIAGE_HOME") or "doctriage-data")).absolute(),
-            os.environ.get("DOCTRIAGE_DATABASE_URL") or None,
-            os.environ.get("DOCTRIAGE_REDIS_URL") or None,
+            (home or Path(_variable("HOME") or "doctriage-data")).absolute(),
+            _variable("DATABASE_URL") or None,
+            _variable("REDIS_URL") or None,
+            _variable("URL").rstrip("/") or None,
+            tuple(_variable("HOSTS").replace(",", " ").split()),
+            int(proxies),
         )
 
     def environment(self) -> dict[str, str]:
@@ -27,7 +53,15 @@ class Deployment:
             "DOCTRIAGE_HOME": str(self.home),
             "DOCTRIAGE_DATABASE_URL": self.database_url or "",
             "DOCTRIAGE_REDIS_URL": self.redis_url or "",
+            "DOCTRIAGE_URL": self.url or "",
+            "DOCTRIAGE_HOSTS": ",".join(self.hosts),
+            "DOCTRIAGE_PROXIES": str(self.proxies),
         }
+
+    def address(self, host: str, port: int) -> str:
+        """Where a browser finds a server that listens on this host and port."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return self.url or (f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
 
     @property
     def database_file(self) -> Path:
@@ -36,11 +70,13 @@ class Deployment:
     def exists(self) -> bool:
         return bool(self.database_url) or self.database_file.exists()
 
-    def prepare(self) -> str:
+    def prepare(self) -> str | Path:
         """Create the home if it is needed, for its owner's eyes only, and return the database's address."""
         if self.database_url:
             return self.database_url
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self.database_file.exists():
-            self.database_file.touch(mode=0o600)
-        return f"sqlite:///{self.database_file}"
+        return self.database_file
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(f"DOCTRIAGE_{name}", "")

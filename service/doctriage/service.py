@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from random import Random, SystemRandom
+from typing import TYPE_CHECKING
 
 from doctriage import store
 from doctriage.deployment import Deployment
 from doctriage.errors import InvalidInputError, NotFoundError
 from doctriage.project import Project
 from doctriage.store import Database, Transaction
+
+if TYPE_CHECKING:
+    from doctriage.jobs.broker import Broker
 
 _PROJECT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 _NO_PROJECT = 0
@@ -28,8 +32,13 @@ class Service:
         self.now = clock
         self.random = random or SystemRandom()
         self.database = Database(deployment.prepare())
-        store.schema.upgrade(self.database)
+        try:
+            store.schema.upgrade(self.database)
+        except BaseException:
+            self.database.close()
+            raise
         self._projects: dict[str, Project] = {}
+        self.broker = _broker(deployment.redis_url) if deployment.redis_url else None
 
     def project(self, name: str) -> Project:
         """The project as it stands. One small query tells whether the copy in memory still holds."""
@@ -69,6 +78,18 @@ class Service:
             tx = Transaction(connection, project, self.now())
             store.projects.lock(tx)
             yield tx
+        if self.broker and tx.queued:
+            self.broker.announce(tx.queued)
 
     def close(self) -> None:
+        """Give up every connection and thread. They are made again when needed, as after a fork."""
+        if self.broker:
+            self.broker.close()
         self.database.close()
+
+
+def _broker(url: str) -> "Broker":
+    # Celery is slow to import, and most installations do without it.
+    from doctriage.jobs.broker import Broker
+
+    return Broker(url)

@@ -44,18 +44,34 @@ def route(method: str, path: str, right: Right, tag: str) -> Callable[[View], Vi
     return register
 
 
+def project_of_key() -> Project:
+    """The project that the caller's key belongs to."""
+    service, digest = current_service(), _digest()
+    _require_a_real_key(service, digest)
+    projects = map(service.project, service.project_names().values())
+    if found := next((project for project in projects if digest in project.keys), None):
+        return found
+    raise ForbiddenError("This key has just been revoked.")
+
+
 def _authenticate(name: str) -> tuple[Project, Actor]:
-    service, credentials = current_service(), request.authorization
-    digest = keys.digest(credentials.token or "" if credentials and credentials.type == "bearer" else "")
+    service, digest = current_service(), _digest()
     try:
         project = service.project(name)
     except NotFoundError:
         _require_a_real_key(service, digest)
         raise
     if key := project.keys.get(digest):
+        request.environ["doctriage.caller"] = {"project": name, "key": key.name}
+        current_app.extensions["doctriage.rate_limits"].admit(key)
         return project, keys.actor_of(key)
     _require_a_real_key(service, digest)
     raise ForbiddenError(f"This key belongs to another project. Create one for {name}.")
+
+
+def _digest() -> str:
+    credentials = request.authorization
+    return keys.digest(credentials.token or "" if credentials and credentials.type == "bearer" else "")
 
 
 def _require_a_real_key(service: Service, digest: str) -> None:

@@ -1,5 +1,6 @@
 """Errors as application/problem+json."""
 
+import errno
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -10,6 +11,7 @@ from flask import Request, Response, jsonify, request
 from werkzeug.exceptions import BadRequest, HTTPException
 
 from doctriage import errors
+from doctriage.store.database import UnreachableError
 
 _STATUSES = {
     errors.TooLargeError: 413,
@@ -20,6 +22,7 @@ _STATUSES = {
     errors.UnavailableError: 503,
 }
 _FAULTS_NAMED = 10
+_RETRY = {"Retry-After": "2"}
 
 SCHEMA = {
     "type": "object",
@@ -56,9 +59,13 @@ class ExplainingRequest(Request):
 
 def describe(error: Exception) -> Problem:
     match error:
+        case UnreachableError():
+            return Problem(503, "The database cannot be reached. Try again shortly.", _RETRY)
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return Problem(503, "The server's disk is full. Free some space, then try again.", _RETRY)
         case errors.DoctriageError():
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-            return Problem(status, str(error), {"Retry-After": "2"} if status == 503 else {})
+            return Problem(status, str(error), _RETRY if status == 503 else {})
         case HTTPError():
             return Problem(
                 error.status_code, "; ".join([*_faults(error.detail)][:_FAULTS_NAMED]) or str(error.message)

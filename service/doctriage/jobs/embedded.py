@@ -1,12 +1,9 @@
 """The job runner that `serve` starts as a child process when there is no Redis."""
 
 import logging
-import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 
-from doctriage.deployment import Deployment
 from doctriage.errors import DoctriageError
 from doctriage.jobs import running, schedule
 from doctriage.service import Service
@@ -19,25 +16,16 @@ _THREADS_A_KIND = 2
 
 
 def serve_jobs(service: Service) -> None:
-    """Run until the parent process is gone."""
-    parent = os.getppid()
     pools: dict[str, ThreadPoolExecutor] = {}
-    started: dict[int, Future[bool]] = {}
-    while os.getppid() == parent:
+    started: dict[int, Future[None]] = {}
+    while True:
         try:
             schedule.tick(service)
             started = {pk: future for pk, future in started.items() if not future.done()}
             for job in running.due_jobs(service):
                 if job.pk not in started:
                     pool = pools.setdefault(job.kind, ThreadPoolExecutor(_THREADS_A_KIND))
-                    started[job.pk] = pool.submit(running.run, service, job.pk)
+                    started[job.pk] = pool.submit(running.attempt, service, job.pk)
         except DoctriageError as error:
             log.warning("jobs are waiting: %s", error)
         time.sleep(_POLL)
-
-
-if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        serve_jobs(Service(Deployment.from_environment()))
-    # Unfinished jobs are taken up again when their leases lapse, so there is nothing to wait for.
-    os._exit(0)

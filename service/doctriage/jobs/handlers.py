@@ -6,26 +6,38 @@ runner loads only what it uses.
 """
 
 from dataclasses import dataclass
+from typing import Literal, get_args
+
+# Celery workers take from these in turn, so a long line in one never holds up another.
+Queue = Literal["routine", "webhooks", "bulk", "training"]
+QUEUES: tuple[Queue, ...] = get_args(Queue)
 
 
 @dataclass(frozen=True)
 class Handler:
     function: str
+    queue: Queue = "bulk"
     attempts: int = 5
-    # Runs in a process of its own, which may use every core and gives its memory back.
-    isolated: bool = False
+
+    @property
+    def isolated(self) -> bool:
+        """Runs in a process of its own, which may use every core and gives its memory back."""
+        return self.queue == "training"
 
 
 HANDLERS = {
-    "monitor": Handler("doctriage.monitoring:monitor", attempts=1),
-    "train": Handler("doctriage.retraining:retrain", attempts=3, isolated=True),
+    "monitor": Handler("doctriage.monitoring:monitor", "routine", attempts=1),
+    "train": Handler("doctriage.retraining:retrain", "training", attempts=3),
     "decide_again": Handler("doctriage.classifying:decide_again"),
     "apply_import": Handler("doctriage.importing:apply_import", attempts=20),
     "import_upload": Handler("doctriage.uploading:import_upload"),
     "split_bulk": Handler("doctriage.bulk:split_bulk"),
     "classify_chunk": Handler("doctriage.bulk:classify_chunk"),
-    "dispatch_webhooks": Handler("doctriage.webhooks:dispatch", attempts=1),
-    "send_webhook": Handler("doctriage.webhooks:send", attempts=14),
-    "backtest": Handler("doctriage.backtesting:backtest_job", attempts=2),
+    "dispatch_webhooks": Handler("doctriage.webhooks:dispatch", "routine", attempts=1),
+    "send_webhook": Handler("doctriage.webhooks:send", "webhooks", attempts=14),
+    "backtest": Handler("doctriage.backtesting:backtest_job", "routine", attempts=2),
     "tidy": Handler("doctriage.deleting:tidy", attempts=1),
+    "index_search": Handler("doctriage.indexing:catch_up", attempts=1),
+    "purge_search": Handler("doctriage.indexing:purge", attempts=1),
+    "learn_ranking": Handler("doctriage.relevance:learn", "training", attempts=2),
 }

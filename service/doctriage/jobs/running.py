@@ -1,8 +1,6 @@
 """Running one job from the table: its lease, progress, retries and end."""
 
 import logging
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,10 +9,10 @@ from pkgutil import resolve_name
 from threading import Event, Thread
 from typing import Any
 
-from doctriage import store
-from doctriage.deployment import Deployment
+from doctriage import children, store
 from doctriage.errors import DoctriageError, UnavailableError
 from doctriage.jobs.handlers import HANDLERS
+from doctriage.jobs.schedule import ROUTINE
 from doctriage.service import Service
 from doctriage.store.jobs import Job
 from doctriage_models import Progress
@@ -39,12 +37,32 @@ def run(service: Service, pk: int, *, watch: Progress | None = None) -> bool:
     if job.attempts > HANDLERS[job.kind].attempts:
         _retry_or_fail(service, job, job.error or "Its process died on every attempt. Check the memory.")
     elif HANDLERS[job.kind].isolated and not watch:
-        command = [sys.executable, "-m", __name__, str(job.project), str(job.pk)]
-        if code := subprocess.run(command, env=service.deployment.environment(), check=False).returncode:
+        child = children.start(service.deployment, f"{__name__}:perform_claimed", job.project, job.pk)
+        # The child renews the lease too, but on a busy machine it may be slow to start.
+        with _lease_renewed(service, job):
+            code = child.wait()
+        if code:
             _retry_or_fail(service, job, f"Its process died with status {code}. Check the memory.")
     else:
         _perform(service, job, watch)
     return True
+
+
+def attempt(service: Service, pk: int) -> None:
+    """`run`, for a runner that must carry on. A job left unfinished is due again when its lease lapses."""
+    try:
+        run(service, pk)
+    except UnavailableError as error:
+        log.warning("job %s is waiting: %s", pk, error)
+    except Exception:
+        log.exception("job %s could not be run", pk)
+
+
+def perform_claimed(service: Service, project: str, pk: str) -> None:
+    """The process of an isolated job, which its parent has claimed."""
+    with service.read(int(project)) as tx:
+        job = store.jobs.get(tx, int(pk))
+    _perform(service, job, None)
 
 
 def run_due(service: Service) -> None:
@@ -71,6 +89,7 @@ def _perform(service: Service, job: Job, watch: Progress | None) -> None:
             if not _update(service, job, progress={"stage": stage, "done": done, "total": total}):
                 raise _LostError
 
+    started = time.monotonic()
     try:
         with _lease_renewed(service, job):
             project = service.project(service.project_names().get(job.project, ""))
@@ -83,20 +102,28 @@ def _perform(service: Service, job: Job, watch: Progress | None) -> None:
     except UnavailableError as error:
         _retry_or_fail(service, job, str(error))
     except DoctriageError as error:
-        _update(service, job, state="failed", error=str(error), finished_at=service.now())
+        _fail(service, job, str(error))
     except Exception as error:
         log.exception("job %s (%s) failed", job.pk, job.kind)
         _retry_or_fail(service, job, f"Unexpected {type(error).__name__}. The server's log has the details.")
     else:
         _update(service, job, state="done", result=result, error=None, finished_at=service.now())
+        fields = {"job": job.pk, "kind": job.kind, "ms": round((time.monotonic() - started) * 1000)}
+        log.log(logging.DEBUG if job.kind in ROUTINE else logging.INFO, "job done", extra={"fields": fields})
 
 
 def _retry_or_fail(service: Service, job: Job, error: str) -> None:
     if job.attempts >= HANDLERS[job.kind].attempts:
-        _update(service, job, state="failed", error=error, finished_at=service.now())
+        _fail(service, job, error)
     else:
         wait = min(timedelta(seconds=3 ** (job.attempts - 1)), _LONGEST_WAIT)
         _update(service, job, state="queued", error=error, due_at=service.now() + wait)
+
+
+def _fail(service: Service, job: Job, error: str) -> None:
+    # The reason may quote a document, so it goes to the job's record and not to the log.
+    if _update(service, job, state="failed", error=error, finished_at=service.now()):
+        log.warning("job failed", extra={"fields": {"job": job.pk, "kind": job.kind}})
 
 
 def _update(service: Service, job: Job, **values: Any) -> bool:
@@ -118,16 +145,3 @@ def _lease_renewed(service: Service, job: Job) -> Iterator[None]:
         yield
     finally:
         finished.set()
-
-
-def _main(project: str, pk: str) -> None:
-    """The process of an isolated job, which its parent has claimed."""
-    service = Service(Deployment.from_environment())
-    with service.read(int(project)) as tx:
-        job = store.jobs.get(tx, int(pk))
-    with suppress(KeyboardInterrupt):
-        _perform(service, job, None)
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])

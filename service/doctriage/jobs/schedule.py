@@ -1,9 +1,11 @@
 """Queues the routine jobs. Any number of processes may tick, and each job is still queued once."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
 from doctriage import store
+from doctriage.errors import NotFoundError
 from doctriage.service import Service
 from doctriage.store import Transaction
 
@@ -17,6 +19,8 @@ ROUTINE: dict[str, tuple[timedelta, Callable[[Transaction], bool]]] = {
     "monitor": (timedelta(seconds=5), _always),
     "dispatch_webhooks": (timedelta(seconds=1), store.webhooks.pending),
     "tidy": (timedelta(minutes=10), _always),
+    "index_search": (timedelta(seconds=30), store.search.is_behind),
+    "purge_search": (timedelta(minutes=1), store.search.has_residue),
 }
 
 
@@ -24,10 +28,16 @@ def tick(service: Service) -> None:
     for project in service.project_names():
         for kind, (interval, is_needed) in ROUTINE.items():
             with service.read(project) as tx:
-                last = next(iter(store.jobs.latest(tx, [kind])), None)
-                rested = last is None or (last.finished_at and tx.now - last.finished_at >= interval)
-                if not (rested and is_needed(tx)):
+                if not (_has_rested(tx, kind, interval) and is_needed(tx)):
                     continue
-            with service.write(project) as tx:
-                store.jobs.forget(tx, tx.now, [kind])
-                store.jobs.enqueue(tx, kind, key=kind)
+            with suppress(NotFoundError), service.write(project) as tx:
+                # Meanwhile the project may have been deleted, or another process may have ticked.
+                store.projects.get(tx)
+                if _has_rested(tx, kind, interval):
+                    store.jobs.forget(tx, tx.now, [kind])
+                    store.jobs.enqueue(tx, kind, key=kind)
+
+
+def _has_rested(tx: Transaction, kind: str, interval: timedelta) -> bool:
+    last = store.jobs.latest(tx, [kind])
+    return all(job.finished_at and tx.now - job.finished_at >= interval for job in last)

@@ -2,15 +2,26 @@
 
 import fcntl
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Executable, Row, Table, create_engine, event, exc, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    CursorResult,
+    Executable,
+    Row,
+    Table,
+    create_engine,
+    event,
+    exc,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from doctriage.errors import InvalidInputError, UnavailableError
@@ -23,30 +34,47 @@ _SQLITE_PRAGMAS = (
     "synchronous = FULL",
     "foreign_keys = ON",
     "secure_delete = ON",
+    f"journal_size_limit = {64 * 2**20}",
 )
+# A host that has vanished sends no refusal, so these bound the wait for one.
+_POSTGRESQL_TIMEOUTS = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
+_PRIVATE = 0o600
+_REBUILD_LOCK = 0x646F63
+
+
+class UnreachableError(UnavailableError):
+    """The message names hosts and users, so it is for the operator alone."""
 
 
 class Database:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str | Path) -> None:
+        url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else _parse(address)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
         try:
-            url = make_url(address)
-            self.is_sqlite = url.get_backend_name() == "sqlite"
             self.engine = create_engine(
                 url if self.is_sqlite else url.set(drivername="postgresql+psycopg"),
-                connect_args={"isolation_level": None} if self.is_sqlite else {"connect_timeout": 3},
-                json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+                connect_args={"isolation_level": None} if self.is_sqlite else _POSTGRESQL_TIMEOUTS,
+                json_serializer=json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode,
                 hide_parameters=True,
                 pool_size=10,
                 max_overflow=20,
+                pool_timeout=10,
+                pool_pre_ping=not self.is_sqlite,
+                pool_use_lifo=True,
             )
-        except exc.ArgumentError:
-            raise InvalidInputError(
-                "DOCTRIAGE_DATABASE_URL is not a database address. Write postgresql://USER:PASSWORD@HOST/NAME."
-            ) from None
         except ImportError:
             raise InvalidInputError("PostgreSQL needs its driver. Install the `postgres` extra.") from None
         if self.is_sqlite:
-            self._turn = Path(f"{url.database}-lock")
+            self._turn = f"{url.database}-lock"
+            # SQLite gives its side files the mode of this one. Closing a file drops the process's locks on
+            # it, so one that exists is never opened here.
+            with suppress(FileExistsError):
+                Path(url.database or "").touch(_PRIVATE, exist_ok=False)
             event.listen(self.engine, "connect", _prepare_sqlite)
 
     @contextmanager
@@ -54,33 +82,98 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise UnavailableError(
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            # The other kinds are faults of a statement, not of the database.
+            if type(error) not in (
+                exc.OperationalError,
+                exc.InterfaceError,
+                exc.DatabaseError,
+                exc.TimeoutError,
+            ):
+                raise
+            original = getattr(error, "orig", error)
+            cause = str(original).partition("\n")[0]
+            kind = (
+                UnavailableError
+                if self.is_sqlite or getattr(original, "sqlstate", None)
+                else UnreachableError
+            )
+            raise kind(
                 f"The database failed: {cause}. Check that it is running and has disk space, then try again."
             ) from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._writers_turn(), self.read() as connection:
+    def snapshot(self) -> Iterator[Connection]:
+        """Every query sees the database as it stood at the first, and no writer is held up."""
+        with self.read() as connection:
             if self.is_sqlite:
-                # Under a plain BEGIN, a read followed by a write fails at once, whatever the timeout.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
-            connection.commit()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self.read() as connection, self._transaction(connection):
+            yield connection
+
+    @contextmanager
+    def rebuild(self) -> Iterator[Connection]:
+        """A transaction that may change the schema, one at a time."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                # SQLite alters a table by copying and dropping it, which with foreign keys on would
+                # silently delete the rows that refer to it. This connection never returns to the pool.
+                connection.detach()
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            else:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_REBUILD_LOCK})")
+            with self._transaction(connection):
+                yield connection
+                if self.is_sqlite and (
+                    stray := connection.exec_driver_sql("PRAGMA foreign_key_check").first()
+                ):
+                    raise InvalidInputError(
+                        f"Rows of {stray[0]} would refer to rows of {stray[2]} that do not exist, "
+                        "so nothing was changed."
+                    )
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
+    def _transaction(self, connection: Connection) -> Iterator[None]:
+        with self._writers_turn() if self.is_sqlite else nullcontext():
+            try:
+                if self.is_sqlite:
+                    # Under a plain BEGIN, a read followed by a write fails at once, whatever the timeout.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield
+            except BaseException:
+                connection.rollback()
+                raise
+            connection.commit()
+
+    @contextmanager
     def _writers_turn(self) -> Iterator[None]:
         """SQLite's writers poll for its lock, so a busy one starves the rest; a file lock wakes them."""
-        if not self.is_sqlite:
-            yield
-            return
-        with self._turn.open("ab") as lock:
+        lock = os.open(self._turn, os.O_RDONLY | os.O_CREAT, _PRIVATE)
+        try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+        finally:
+            os.close(lock)
+
+
+def _parse(address: str) -> URL:
+    with suppress(exc.ArgumentError, ValueError):
+        url = make_url(address)
+        backend = url.get_backend_name()
+        if backend in ("postgresql", "postgres") or (backend == "sqlite" and url.database):
+            return url
+    raise InvalidInputError(
+        "DOCTRIAGE_DATABASE_URL is not a PostgreSQL address. Write postgresql://USER:PASSWORD@HOST/NAME."
+    )
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from doctriage.errors import NotFoundError
 from doctriage.store.database import Transaction, build
@@ -62,9 +62,15 @@ def latest(tx: Transaction, kinds: Collection[str], limit: int = 1) -> list[Job]
     return [build(Job, row) for row in tx.run(query.order_by(jobs.c.pk.desc()).limit(limit))]
 
 
-def due(connection: Connection, now: datetime, limit: int = 1000) -> list[Job]:
-    """Jobs of any project that are ready to start, or whose runner has gone silent."""
-    query = select(jobs).where(*_due(now)).order_by(jobs.c.due_at).limit(limit)
+def due(connection: Connection, now: datetime, limit: int = 200) -> list[Job]:
+    """Jobs of any project that are ready to start, or whose runner has gone silent.
+
+    The limit is for each kind, so that a long line of one does not hide the others.
+    """
+    place = func.row_number().over(partition_by=jobs.c.kind, order_by=(jobs.c.due_at, jobs.c.pk))
+    lines = select(jobs.c.pk, place.label("place")).where(*_due(now)).subquery()
+    first = select(lines.c.pk).where(lines.c.place <= limit)
+    query = select(jobs).where(jobs.c.pk.in_(first)).order_by(jobs.c.due_at, jobs.c.pk)
     return [build(Job, row) for row in connection.execute(query)]
 
 

@@ -2,39 +2,48 @@
 
 from pathlib import Path
 
-from sqlalchemy import inspect, text
+from sqlalchemy import Connection, inspect, text
 
 from doctriage.errors import InvalidInputError
 from doctriage.store.database import Database
 
+# Revisions are numbered in order, so that a later one is known for what it is.
 HEAD = "0001"
-_MIGRATION_LOCK = 0x646F63
+MIGRATIONS = Path(__file__).parent / "migrations"
 
 
 def upgrade(database: Database) -> None:
-    if _revision(database) == HEAD:
+    """All or nothing. Any number of processes may try at once."""
+    if (found := revision(database)) == HEAD:
         return
+    if found and found > HEAD:
+        raise InvalidInputError("This database was made by a newer doctriage. Upgrade doctriage to use it.")
+    with database.rebuild() as connection:
+        migrate(connection, HEAD)
+
+
+def migrate(connection: Connection, target: str) -> None:
     # Alembic is slow to import, and most starts have nothing to migrate.
     from alembic import command
     from alembic.config import Config
     from alembic.util import CommandError
 
-    config = Config()
-    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-    with database.write() as connection:
-        if not database.is_sqlite:
-            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
-        config.attributes["connection"] = connection
-        try:
-            command.upgrade(config, HEAD)
-        except CommandError:
-            raise InvalidInputError(
-                "This database was made by a newer doctriage. Upgrade doctriage, or restore a backup."
-            ) from None
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(config, target)
+    except CommandError:
+        raise InvalidInputError(
+            "This database belongs to another program, or to a newer doctriage. Check its address."
+        ) from None
 
 
-def _revision(database: Database) -> str | None:
+def revision(database: Database) -> str | None:
     with database.read() as connection:
-        if not inspect(connection).has_table("alembic_version"):
-            return None
-        return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+        return revision_on(connection)
+
+
+def revision_on(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]

@@ -1,0 +1,30 @@
+"""What a supervisor, a load balancer and Prometheus ask."""
+
+from apiflask import APIBlueprint
+from flask import Response, current_app, jsonify, request
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from doctriage import metrics, readiness
+from doctriage.api.access import current_service, project_of_key
+
+probes = APIBlueprint("probes", __name__, enable_openapi=False)
+
+
+@probes.get("/healthz")
+def healthz() -> Response:
+    return jsonify(status="alive")
+
+
+@probes.get("/readyz")
+def readyz() -> Response:
+    readiness.check(current_service())
+    return jsonify(status="ready")
+
+
+@probes.get("/metrics")
+def scrape() -> Response:
+    project = project_of_key() if request.authorization else None
+    requests = current_app.extensions["doctriage.journal"].families()
+    return Response(
+        metrics.exposition(current_service(), requests, project), content_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

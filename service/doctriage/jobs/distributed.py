@@ -1,0 +1,68 @@
+"""Celery's worker and beat, on the same job table and handlers as the embedded runner."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from celery import signals
+from celery.beat import Scheduler
+
+from doctriage.errors import DoctriageError
+from doctriage.jobs import running, schedule
+from doctriage.jobs.broker import TASK, Broker
+from doctriage.service import Service
+
+log = logging.getLogger(__name__)
+
+_TICK = 1.0
+
+
+def work(service: Service, queues: Sequence[str], concurrency: int, alive: Callable[[], None]) -> None:
+    broker = _broker(service)
+
+    def run(pk: int) -> None:
+        broker.received(pk)
+        running.attempt(service, pk)
+
+    # A late acknowledgement keeps a busy worker from holding a job that an idle one could start.
+    broker.celery.task(name=TASK, acks_late=True, shared=False)(run)
+    signals.heartbeat_sent.connect(lambda **_: alive(), weak=False)
+    # The pool's processes are forked from this one, and must not share its connections.
+    service.close()
+    quiet = {"without_gossip": True, "without_mingle": True, "quiet": True}
+    worker = broker.celery.Worker(
+        queues=list(queues), concurrency=concurrency, redirect_stdouts=False, **quiet
+    )
+    log.info("taking jobs from %s", ", ".join(queues))
+    worker.start()
+    raise SystemExit(worker.exitcode)
+
+
+def beat(service: Service, alive: Callable[[], None]) -> None:
+    broker = _broker(service)
+
+    class FromTheTable(Scheduler):  # type: ignore[misc]
+        """The schedule lives in the database, so ticks never pile up in Redis and two beats agree."""
+
+        def tick(self) -> float:
+            try:
+                schedule.tick(service)
+                sweep(service, broker)
+                alive()
+            except DoctriageError as error:
+                log.warning("jobs are waiting: %s", error)
+            return _TICK
+
+    log.info("keeping the schedule")
+    broker.celery.Beat(scheduler_cls=FromTheTable, quiet=True, redirect_stdouts=False).run()
+
+
+def sweep(service: Service, broker: Broker) -> None:
+    """Send what is due: retries, jobs whose worker has died, and jobs that Redis never got or has lost."""
+    broker.send((job.pk, job.kind) for job in running.due_jobs(service))
+
+
+def _broker(service: Service) -> Broker:
+    assert service.broker
+    # With a listener here, Celery leaves the log as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    return service.broker
