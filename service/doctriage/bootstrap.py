@@ -1,7 +1,7 @@
 """Cold start: weak examples, from rules and from a first model's guesses, for documents with no labels."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +11,20 @@ from doctriage.chunking import chunks
 from doctriage.documents import Document
 from doctriage.project import Project
 from doctriage.training_set import TrainingSet
+from doctriage.triage import triage
 from doctriage.vectors import StoredVectors
 from doctriage_models import Example, ModelError, Progress
+from doctriage_rules import Span
 
 MAX_DOCUMENTS = 10_000
-MAX_CHARACTERS = 50_000_000
-RULE_WEIGHT = 0.1
-GUESS_WEIGHT = 0.1
-# Of the documents that get each guess, the surest share.
-GUESS_SHARE = 0.5
+MAX_CHARACTERS = 20_000_000
+
+# A person's label weighs about 1.
+_RULE_WEIGHT = 0.05
+_GUESS_WEIGHT = 0.1
+# The surest share is taken label by label, so that easy labels do not crowd out the others.
+_GUESS_SHARE = 0.5
+_GUESSED_AT_ONCE = 2_500
 
 
 def inputs(project: Project) -> object:
@@ -43,11 +48,16 @@ def weak_examples(project: Project, progress: Progress) -> list[Example]:
     by_rules, by_guesses = project.settings["bootstrap.rules"], project.settings["bootstrap.self_training"]
     if not (by_rules or by_guesses):
         return []
-    pool = list(_pool(project))
-    ruled = _from_rules(project, pool, progress) if by_rules else {}
-    rest = [document for document in pool if document.id not in ruled]
-    guessed = _from_guesses(project, rest, list(ruled.values()), progress) if by_guesses and rest else []
-    return [*ruled.values(), *guessed]
+    pool, examples, rest = list(_pool(project)), list[Example](), list[Document]()
+    for done, document in enumerate(pool, 1):
+        if by_rules and (ruled := _from_rules(project, document)):
+            examples += ruled
+        else:
+            rest.append(document)
+        progress("matching rules", done, len(pool))
+    if by_guesses and rest:
+        examples += _from_guesses(project, [*TrainingSet(project), *examples], rest, progress)
+    return examples
 
 
 def _pool(project: Project) -> Iterator[Document]:
@@ -64,40 +74,58 @@ def _pool(project: Project) -> Iterator[Document]:
             yield document
 
 
-def _from_rules(project: Project, pool: Sequence[Document], progress: Progress) -> dict[str, Example]:
-    """What the rules alone would accept, by document id."""
-    rules_alone, today, examples = replace(project.pipeline, model=None), project.now().date(), {}
-    for done, document in enumerate(pool, 1):
-        [decision] = rules_alone.decide([document], today)
-        if decision.status == "accepted":
-            examples[document.id] = _weak(project, document, decision.labels, RULE_WEIGHT)
-        progress("matching rules", done, len(pool))
-    return examples
+def _from_rules(project: Project, document: Document) -> list[Example]:
+    """A document that the rules alone would accept: as it is, and without the words that they matched.
+
+    Given only the first, a model learns little but the rules. A document that no rule matches is no
+    example of anything, since rules miss much.
+    """
+    rules = project.pipeline.matches(document, project.now().date())
+    decision = triage(rules, None, project.pipeline.policy)
+    if decision.status != "accepted":
+        return []
+    assigning = {rule.name for rule in rules if rule.action == "assign"}
+    spans = [s for r in project.rules.rules if r.name in assigning for s in project.rules.spans(document, r)]
+    whole = _weak(project, document, decision.labels, _RULE_WEIGHT)
+    title, text = _without(document.title, spans, "title"), _without(document.text, spans, "text")
+    return [whole, replace(whole, title=title, text=text)]
+
+
+def _without(text: str, spans: Iterable[Span], field: str) -> str:
+    kept, position = [], 0
+    for start, end in sorted((span.start, span.end) for span in spans if span.field == field):
+        kept.append(text[position:start])
+        position = max(position, end)
+    return " ".join([*kept, text[position:]])
 
 
 def _from_guesses(
-    project: Project, pool: Sequence[Document], ruled: Sequence[Example], progress: Progress
+    project: Project, known: Sequence[Example], pool: Sequence[Document], progress: Progress
 ) -> list[Example]:
+    """The surest guesses of a model that is trained for the purpose, so that mistakes never compound."""
+    # scikit-learn takes seconds to import, and `inputs` has no need of it.
     from doctriage_models.training import train
 
-    options = project.settings.training_options()
     try:
-        teacher = train([*TrainingSet(project), *ruled], options, progress, StoredVectors(project)).model
+        teacher = train(known, project.settings.training_options(), progress, StoredVectors(project)).model
     except ModelError:
+        # The training that follows meets the same obstacle, and reports it.
         return []
-    scores = teacher.score(pool)
-    guesses, sureness = scores.best_guess(), scores.scores.max(axis=1)
-    top, examples = scores.scores.argmax(axis=1), []
-    for label in range(len(scores.labels)):
-        rows = np.flatnonzero((top == label) & (scores.known > 0))
-        for row in rows[np.argsort(-sureness[rows])][: int(len(rows) * GUESS_SHARE)]:
-            names = [scores.labels[column] for column in np.flatnonzero(guesses[row])]
-            examples.append(_weak(project, pool[row], names, GUESS_WEIGHT))
+    examples = []
+    for batch in chunks(pool, _GUESSED_AT_ONCE):
+        scores = teacher.score(batch)
+        guesses = scores.best_guess(allow_empty=project.settings["allow_empty"])
+        top, sureness = scores.scores.argmax(axis=1), scores.scores.max(axis=1)
+        for label in np.unique(top):
+            rows = np.flatnonzero((top == label) & guesses[:, label])
+            for row in rows[np.argsort(-sureness[rows], kind="stable")][: int(len(rows) * _GUESS_SHARE)]:
+                names = [scores.labels[column] for column in np.flatnonzero(guesses[row])]
+                examples.append(replace(_weak(project, batch[row], names, _GUESS_WEIGHT), guessed=True))
     return examples
 
 
 def _weak(project: Project, document: Document, labels: Sequence[str], weight: float) -> Example:
-    names = project.scheme.leaves(labels) if project.settings.single else labels
+    names = project.scheme.leaves(labels) if project.settings.single else project.scheme.current(labels)
     return Example(
         document.title, document.text, frozenset(names), document.metadata, document.date, weight, weak=True
     )

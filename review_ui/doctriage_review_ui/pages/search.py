@@ -1,0 +1,90 @@
+"""The search page: finding examples, marking results, and labelling or queueing them in bulk."""
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from doctriage import bulk_labelling, relevance, searching
+from doctriage.errors import InvalidInputError
+from doctriage.figures import count
+from doctriage.project import Project
+from doctriage.roles import Actor
+from doctriage_review_ui.access import page
+
+_PAGE = 20
+_MARKS = {"yes": True, "no": False, "none": None}
+
+
+@page("GET", "/search", "edit")
+def search(project: Project, actor: Actor) -> ResponseReturnValue:
+    query, unlabelled = request.args.get("q", "").strip(), "unlabelled" in request.args
+    offset = min(max(request.args.get("offset", 0, type=int), 0), searching.MAX_RESULTS)
+    results = None
+    if query:
+        results = searching.search(project, actor, query, limit=_PAGE, offset=offset, unlabelled=unlabelled)
+    return render_template(
+        "search/search.html",
+        query=query,
+        results=results,
+        offset=offset,
+        per_page=_PAGE,
+        here={"q": query or None, "unlabelled": "on" if unlabelled else None},
+        max_query=searching.MAX_QUERY,
+        max_results=searching.MAX_RESULTS,
+    )
+
+
+@page("POST", "/search/mark", "edit")
+def mark_result(project: Project, actor: Actor) -> ResponseReturnValue:
+    if (answer := request.form["relevant"]) not in _MARKS:
+        raise InvalidInputError("A mark is yes, no or none.")
+    relevance.mark(project, actor, [relevance.Mark(request.args["q"], request.form["id"], _MARKS[answer])])
+    return "", 204
+
+
+@page("POST", "/search/marks", "edit")
+def import_marks(project: Project, actor: Actor) -> ResponseReturnValue:
+    file = request.files["file"]
+    marks = relevance.read_marks(file.read(relevance.MAX_FILE + 1), file.filename or "The file")
+    flash(f"Stored {count(relevance.mark(project, actor, marks), 'mark')}. The order will follow shortly.")
+    return _back()
+
+
+@page("POST", "/search/forget", "edit")
+def forget_marks(project: Project, actor: Actor) -> ResponseReturnValue:
+    relevance.forget(project, actor)
+    flash("All marks are forgotten.")
+    return _back()
+
+
+@page("POST", "/search/label", "edit")
+def label_results(project: Project, actor: Actor) -> ResponseReturnValue:
+    labels = [name for name in request.form.getlist("label") if name]
+    done = bulk_labelling.label(project, actor, _chosen(), labels)
+    if done.labelled:
+        flash(f"Labelled {count(len(done.labelled), 'document')}.")
+    if done.skipped:
+        id, reason = next(iter(done.skipped.items()))
+        flash(f"Left {count(len(done.skipped), 'document')} alone. {id[:80]}: {reason}", "warning")
+    return _back()
+
+
+@page("POST", "/search/queue", "edit")
+def queue_results(project: Project, actor: Actor) -> ResponseReturnValue:
+    ids = list(_chosen())
+    from doctriage import reopening  # TEMP
+
+    reopening.reopen(project, actor, ids, note=f"Found by searching for {request.args['q']}")
+    flash(f"Queued {count(len(ids), 'document')} for review.")
+    return _back()
+
+
+def _chosen() -> dict[str, int | None]:
+    """The ticked results, each with the revision that the page showed."""
+    if not (ids := request.form.getlist("chosen")):
+        raise InvalidInputError("No result is ticked. Tick some first.")
+    return {id: request.form.get(f"revision:{id}", type=int) for id in ids}
+
+
+def _back() -> ResponseReturnValue:
+    query, unlabelled, offset = map(request.args.get, ("q", "unlabelled", "offset"))
+    return redirect(url_for("pages.search", q=query, unlabelled=unlabelled, offset=offset), 303)

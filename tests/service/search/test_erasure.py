@@ -1,0 +1,26 @@
+import pytest
+
+from doctriage import deleting
+from doctriage.jobs import running, schedule
+from doctriage.roles import OPERATOR
+
+
+@pytest.mark.parametrize("how", ["deleted", "rewritten"])
+def test_removed_words_leave_the_database_file(service, deployment, project, put, find, how):
+    def stored_bytes():
+        with service.database.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        return b"".join(path.read_bytes() for path in deployment.home.iterdir() if path.is_file())
+
+    # In capitals, so that the lower-case spelling can come only from the index.
+    put(secret="ZQXJKVWPFB", **{f"d{n}": f"wheat w{n}" for n in range(600)})
+    assert find("zqxjkvwpfb") == ["secret"]
+    assert b"qxjkvwpfb" in stored_bytes()
+    if how == "deleted":
+        deleting.delete(project, OPERATOR, "secret")
+    else:
+        put(secret="harmless")
+    schedule.tick(service)
+    running.run_due(service)
+    assert b"qxjkvwpfb" not in stored_bytes()
+    assert find("w599") == ["d599"]
