@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
+import doctriage_models
 from doctriage import bundles
 from doctriage.chunking import chunks
 from doctriage.decisions import Decided
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError
 from doctriage.pipeline import Pipeline
-from doctriage_models import Model, ModelError
+from doctriage_models import ModelError
 from doctriage_rules import compile_rules
 
 _FIELDS = ("id", "title", "text", "date", "metadata")
@@ -31,7 +32,7 @@ class Classifier:
         """Open a file that `doctriage models export` wrote. Rules about a date's age ask the clock."""
         try:
             bundle = bundles.unpack(Path(path).read_bytes())
-            model = Model.from_bytes(bundle.model) if bundle.model else None
+            model = doctriage_models.Model.from_bytes(bundle.model) if bundle.model else None
         except ModelError as error:
             raise InvalidInputError(f"{path}: {error}") from None
         rules = compile_rules(bundle.rules, language=bundle.language, idf=bundle.idf)
