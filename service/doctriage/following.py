@@ -32,6 +32,18 @@ def follow(service: Service, project_name: str, path: Path) -> NoReturn:
         time.sleep(_POLL)
 
 
+def publish_file(project: Project, path: Path) -> None:
+    """Make the file's rules live, unless they are already."""
+    source, live = drafts.read_file(path), publishing.live(project, FOLLOWER)
+    if source == live.source:
+        with project.write() as tx:
+            store.alarms.clear(tx, FILE_ALARM)
+    elif not source.strip():
+        raise InvalidInputError(f"{path.name} is empty. To have no rules, write `rules: []` in it.")
+    else:
+        publishing.publish(project, FOLLOWER, source, note=f"From {path.name}")
+
+
 class Follower:
     """Acts on a file once two looks in a row have found it the same, so never on half of a save."""
 
@@ -51,7 +63,7 @@ class Follower:
         if self._seen != previous or (self._seen == self._handled and not worth_retrying):
             return
         try:
-            self._publish(project)
+            publish_file(project, self._path)
             self._failed_in_epoch = None
         except (InvalidInputError, OSError) as error:
             self._refuse(project, error)
@@ -70,16 +82,6 @@ class Follower:
         except OSError as error:
             return error.errno
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-    def _publish(self, project: Project) -> None:
-        source, live = drafts.read_file(self._path), publishing.live(project, FOLLOWER)
-        if source == live.source:
-            with project.write() as tx:
-                store.alarms.clear(tx, FILE_ALARM)
-        elif not source.strip():
-            raise InvalidInputError("The file is empty. To have no rules, write `rules: []` in it.")
-        else:
-            publishing.publish(project, FOLLOWER, source, note=f"From {self._path.name}")
 
     def _refuse(self, project: Project, error: Exception) -> None:
         cause = f"It cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)

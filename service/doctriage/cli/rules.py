@@ -1,12 +1,15 @@
 """doctriage rules"""
 
 from pathlib import Path
+from textwrap import indent
 
 import click
 
-from doctriage import drafts, publishing
-from doctriage.cli.output import json_option, say, show, show_json, show_table
+from doctriage import backtesting, drafts, publishing, rule_health, suggesting
+from doctriage.cli.output import json_option, progress_bar, say, show, show_json, show_table
+from doctriage.cli.rule_reports import show_backtest, show_health
 from doctriage.cli.session import Session, with_session
+from doctriage.figures import percent
 from doctriage.roles import OPERATOR
 from doctriage.settings import Settings
 from doctriage_rules import LANGUAGES
@@ -146,3 +149,67 @@ def diff(session: Session, file: Path | None, old: int | None, new: int | None) 
         old = new if file else max(0, new - 1)
     for line in publishing.diff(project, OPERATOR, old, drafts.read_file(file) if file else new):
         show(line)
+
+
+@rules.command()
+@click.argument("file", type=_FILE)
+@click.option("--max-worse", type=click.IntRange(0), help="Fail if more decisions than this get worse.")
+@click.option(
+    "--min-precision", type=click.FloatRange(0, 1), help="Fail if a rule's precision is below this."
+)
+@click.option(
+    "--examples", type=click.IntRange(0), default=3, show_default=True, help="Of each kind, to read."
+)
+@json_option
+@with_session
+def test(
+    session: Session,
+    file: Path,
+    max_worse: int | None,
+    min_precision: float | None,
+    examples: int,
+    as_json: bool,
+) -> None:
+    """Backtest a file on the stored documents. Nothing is published.
+
+    Exits with status 1 if the file has errors or misses a bar that you set.
+
+    \b
+        doctriage rules test rules.yaml --max-worse 0 --min-precision 0.9
+    """
+    with progress_bar() as progress:
+        result = backtesting.backtest(session.project(), OPERATOR, drafts.read_file(file), progress)
+    if as_json:
+        show_json(result)
+    else:
+        show_backtest(result, examples)
+    if failures := list(result.failures(max_worse, min_precision)):
+        raise click.ClickException("\n".join(failures))
+
+
+@rules.command()
+@json_option
+@with_session
+def health(session: Session, as_json: bool) -> None:
+    """Show how often each live rule fires, and how often people overrule it."""
+    found = rule_health.measure(session.project(), OPERATOR)
+    if as_json:
+        show_json(found)
+    else:
+        show_health(found)
+
+
+@rules.command()
+@click.argument("label")
+@json_option
+@with_session
+def suggest(session: Session, label: str, as_json: bool) -> None:
+    """Mine rules for a label from the labelled documents, ready to paste under `rules:`."""
+    found = suggesting.suggest_for(session.project(), OPERATOR, label)
+    if as_json:
+        show_json(found)
+        return
+    say(found.summary())
+    for each in found.suggestions:
+        figures = f"precision {percent(each.precision)}, recall {percent(each.recall)}"
+        show(indent(f"# {figures}, {each.matches:,} matched\n{each.rule}", "  "))

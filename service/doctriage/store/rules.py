@@ -16,6 +16,7 @@ from doctriage.store.tables import (
     decisions,
     documents,
     in_project,
+    jobs,
     labels,
     metadata,
     queue,
@@ -97,6 +98,11 @@ def followed(tx: Transaction) -> str | None:
 def label_names(tx: Transaction) -> list[str]:
     """Every name that a rule may use, the former ones included."""
     return list(tx.run(select(labels.c.name).where(labels.c.project == tx.project)).scalars())
+
+
+def backtests_with_key(tx: Transaction, key: str) -> list[int]:
+    these = (jobs.c.project == tx.project, jobs.c.kind == "backtest", jobs.c.key == key)
+    return list(tx.run(select(jobs.c.pk).where(*these)).scalars())
 
 
 def sample(tx: Transaction, statuses: Collection[str], limit: int) -> list[int]:

@@ -1,0 +1,157 @@
+"""The workbench, with the history and the health of the rules."""
+
+from typing import Any, TypeVar
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import BaseModel, ValidationError
+
+from doctriage import backtesting, drafts, publishing, quoting, rule_health, suggesting
+from doctriage.documents import Document
+from doctriage.errors import InvalidInputError
+from doctriage.project import Project
+from doctriage.roles import Actor
+from doctriage_review_ui import rule_guide
+from doctriage_review_ui.access import page
+
+
+class _Draft(BaseModel):
+    source: str
+
+
+class _Trial(_Draft):
+    title: str
+    text: str
+    metadata: str
+
+
+class _Based(_Draft):
+    base: int
+
+
+class _Publish(_Based):
+    note: str
+    new_labels: bool
+
+
+class _RollBack(BaseModel):
+    version: int
+    base: int
+
+
+_Body = TypeVar("_Body", bound=BaseModel)
+
+
+@page("GET", "/rules", "edit")
+def rules(project: Project, actor: Actor) -> str:
+    return _render(project, actor, "workbench", guide=rule_guide)
+
+
+@page("POST", "/rules/check", "edit")
+def check_draft(project: Project, actor: Actor) -> dict[str, Any]:
+    draft = drafts.examine(project, actor, _sent(_Draft).source)
+    return draft.report() | {"summary": draft.summary(), "live_version": project.rules_version or 0}
+
+
+@page("POST", "/rules/try", "edit")
+def try_draft(project: Project, actor: Actor) -> str:
+    sent = _sent(_Trial)
+    document = Document.create(sent.text, title=sent.title, metadata=_metadata(sent.metadata))
+    trial = drafts.try_on(project, actor, sent.source, document)
+    spans = [span for _, found in trial.matches for span in found]
+    return render_template(
+        "rules/_trial.html",
+        trial=trial,
+        title=quoting.pieces(document.title, "title", spans),
+        text=quoting.pieces(document.text, "text", spans),
+        outcome=backtesting.Outcome.of,
+    )
+
+
+@page("POST", "/rules/backtests", "edit")
+def start_backtest(project: Project, actor: Actor) -> dict[str, Any]:
+    return {"url": url_for("pages.backtest", pk=backtesting.start(project, actor, _sent(_Draft).source))}
+
+
+@page("GET", "/rules/backtests/<int:pk>", "edit")
+def backtest(project: Project, actor: Actor, pk: int) -> dict[str, Any]:
+    job, result = backtesting.look_up(project, actor, pk)
+    report = result and render_template("rules/_backtest.html", result=result)
+    return {"state": job.state, "progress": job.progress, "error": job.error, "report": report}
+
+
+@page("GET", "/rules/suggestions", "edit")
+def suggested_rules(project: Project, actor: Actor) -> str:
+    found = suggesting.suggest_for(project, actor, request.args.get("label", ""))
+    return render_template("rules/_suggestions.html", found=found)
+
+
+@page("POST", "/rules/changes", "edit")
+def draft_changes(project: Project, actor: Actor) -> str:
+    sent, live = _sent(_Based), publishing.live(project, actor)
+    return render_template(
+        "rules/_changes.html",
+        live=live,
+        draft=drafts.examine(project, actor, sent.source),
+        changes=publishing.diff(project, actor, live.version, sent.source),
+        since=[each for each in publishing.history(project, actor) if each.version > sent.base],
+        theirs=publishing.diff(project, actor, min(max(0, sent.base), live.version), live.version),
+    )
+
+
+@page("POST", "/rules/publish", "edit")
+def publish_draft(project: Project, actor: Actor) -> dict[str, Any]:
+    return {"version": publishing.publish(project, actor, **_sent(_Publish).model_dump())}
+
+
+@page("GET", "/rules/history", "edit")
+def rule_history(project: Project, actor: Actor) -> str:
+    versions = publishing.history(project, actor, before=request.args.get("before", type=int))
+    return _render(project, actor, "history", versions=versions)
+
+
+@page("GET", "/rules/history/<int:version>", "edit")
+def rule_version(project: Project, actor: Actor, version: int) -> str:
+    file = publishing.read(project, actor, version)
+    changes = publishing.diff(project, actor, version - 1, version)
+    undone = publishing.diff(project, actor, project.rules_version or 0, version)
+    return _render(project, actor, "version", file=file, changes=changes, undone=undone)
+
+
+@page("POST", "/rules/rollback", "edit")
+def roll_back_rules(project: Project, actor: Actor) -> ResponseReturnValue:
+    sent = _sent(_RollBack)
+    version = publishing.roll_back(project, actor, sent.version, base=sent.base)
+    flash(f"Version {version} is live, with the rules of version {sent.version}.")
+    return redirect(url_for("pages.rule_history"), 303)
+
+
+@page("GET", "/rules/health", "edit")
+def health_of_rules(project: Project, actor: Actor) -> str:
+    return _render(
+        project, actor, "health", rules=rule_health.measure(project, actor), states=rule_health.STATES
+    )
+
+
+def _render(project: Project, actor: Actor, name: str, **values: Any) -> str:
+    return render_template(f"rules/{name}.html", live=publishing.live(project, actor), **values)
+
+
+def _sent(shape: type[_Body]) -> _Body:
+    try:
+        return shape.model_validate(request.get_json() if request.is_json else request.form.to_dict())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidInputError(
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}. Reload the page."
+        ) from None
+
+
+def _metadata(lines: str) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for line in filter(str.strip, lines.splitlines()):
+        name, colon, value = line.partition(":")
+        if not colon:
+            raise InvalidInputError(f"Write each metadata value as name: value, which {line[:60]!r} is not.")
+        values.setdefault(name.strip().removeprefix("meta."), []).append(value.strip())
+    return values
