@@ -83,7 +83,11 @@ def read_file(path: Path) -> str:
         raise TooLargeError(
             f"{path.name} is over the limit of {MAX_FILE_SIZE:,} characters. Check that it is a rule file."
         )
-    return normalise(readers.decode(data, name=path.name))
+    source = normalise(readers.decode(data, name=path.name))
+    # More often a failed save or export than a wish to drop every rule.
+    if not source.strip():
+        raise InvalidInputError(f"{path.name} is empty. To have no rules, write `rules: []` in it.")
+    return source
 
 
 def check_size(source: str) -> None:

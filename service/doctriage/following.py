@@ -38,8 +38,6 @@ def publish_file(project: Project, path: Path) -> None:
     if source == live.source:
         with project.write() as tx:
             store.alarms.clear(tx, FILE_ALARM)
-    elif not source.strip():
-        raise InvalidInputError(f"{path.name} is empty. To have no rules, write `rules: []` in it.")
     else:
         publishing.publish(project, FOLLOWER, source, note=f"From {path.name}")
 

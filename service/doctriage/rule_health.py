@@ -79,13 +79,20 @@ def measure(project: Project, actor: Actor) -> list[RuleHealth]:
             state = "unused"
         elif _has_stopped(firing, traffic):
             state = "stopped"
-        fired = (firing.lately, firing.total, firing.last_day) if firing else (0, 0, None)
-        audited = (
-            (estimate.audits, estimate.right, estimate.low, estimate.high)
-            if estimate
-            else (0, None, None, None)
+        return RuleHealth(
+            name=name,
+            line=rule.line,
+            state=state,
+            fired_7_days=firing.lately if firing else 0,
+            fired_90_days=firing.total if firing else 0,
+            last_fired=firing.last_day if firing else None,
+            answered=answered[name],
+            overruled=overruled[name],
+            audits=estimate.audits if estimate else 0,
+            accuracy=estimate.right if estimate else None,
+            accuracy_low=estimate.low if estimate else None,
+            accuracy_high=estimate.high if estimate else None,
         )
-        return RuleHealth(name, rule.line, state, *fired, answered[name], overruled[name], *audited)
 
     return sorted(map(health, project.rules.rules), key=lambda rule: list(STATES).index(rule.state))
 

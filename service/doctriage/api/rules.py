@@ -11,8 +11,9 @@ from doctriage.api.access import route, routes
 from doctriage.api.shapes import DocumentIn, Input, Serial
 from doctriage.project import Project
 from doctriage.roles import Actor
+from doctriage.rule_records import RuleRecord
 from doctriage.store.rules import RuleVersion
-from doctriage_rules import MAX_FILE_SIZE, Problem, Span
+from doctriage_rules import MAX_FILE_SIZE, Problem, Span, Suggestion
 
 _BASE = "The live version that you started from, or 0 if there was none."
 
@@ -91,7 +92,7 @@ class TrialOut(BaseModel):
 
 
 class BacktestOut(BaseModel):
-    rules: list[backtesting.RuleRecord]
+    rules: list[RuleRecord]
     labelled: backtesting.Effect
     arrivals: backtesting.Effect
     waiting: backtesting.Effect
@@ -108,7 +109,7 @@ class SuggestionsOut(BaseModel):
     label: str
     documents: int
     positives: int
-    suggestions: list[suggesting.Suggestion]
+    suggestions: list[Suggestion]
 
 
 @route("GET", "/rules", "edit", "Rules")

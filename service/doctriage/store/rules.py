@@ -126,9 +126,9 @@ def latest_arrivals(tx: Transaction, limit: int) -> list[int]:
 
 def firings(tx: Transaction, since: date, lately: date) -> dict[str, Firing]:
     day, count = tallies.c.day, tallies.c["count"]
-    totals = (func.sum(count), func.sum(case((day >= lately, count), else_=0)))
+    recent = case((day >= lately, count), else_=0)
     query = (
-        select(tallies.c.name, *totals, func.min(day), func.max(day))
+        select(tallies.c.name, func.sum(count), func.sum(recent), func.min(day), func.max(day))
         .where(tallies.c.project == tx.project, tallies.c.kind == "rule", day >= since)
         .group_by(tallies.c.name)
     )

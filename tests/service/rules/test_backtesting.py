@@ -122,6 +122,7 @@ def test_a_bar_is_not_met_by_having_nothing_to_test(project):
     assert "no labelled documents" in next(result.failures(0, None))
 
 
+@pytest.mark.both_engines
 def test_the_job_gives_the_same_report_and_an_editors_newer_one_replaces_the_older(labelled):
     older = backtesting.start(labelled, EVE, "rules:\n  - oil -> crude\n")
     newer = backtesting.start(labelled, EVE, "rules:\n  - wheat -> grain\n")

@@ -79,6 +79,7 @@ def test_a_file_that_lacked_a_label_goes_live_once_it_is_created(project, file, 
     assert ("crude" in live(project), alarm(project)) == (True, "")
 
 
+@pytest.mark.both_engines
 def test_nobody_else_publishes_until_the_server_has_stopped(project, follower, clock):
     clock.now += following.LEASE * 0.9
     follower.look()

@@ -47,6 +47,7 @@ def test_the_same_rules_again_add_no_version_however_they_were_saved(project):
     assert publish(project, EVE, "\ufeff" + WHEAT.replace("\n", "\r\n"), base=0) == 1
 
 
+@pytest.mark.both_engines
 def test_of_editors_who_start_from_one_version_only_one_publishes(project):
     publish(project, EVE, WHEAT, base=0)
 
@@ -103,6 +104,7 @@ def test_a_renamed_label_still_resolves_and_a_retired_one_only_warns(project):
     assert labels(project, "wheat oil") == ("cereals",)
 
 
+@pytest.mark.both_engines
 def test_word_weights_are_frozen_at_publish_and_come_back_with_a_rollback(project):
     def add(text, count):
         classifying.classify(

@@ -34,6 +34,7 @@ def test_check_needs_no_home_and_its_status_tells_errors_from_warnings(cli, save
     assert "1 warning" in cli("rules", "check", repeated).stdout
     cli("rules", "check", repeated, "--strict", status=1)
     cli("rules", "publish", saved(BROKEN), status=1)
+    assert "is empty" in cli("rules", "publish", saved(""), status=1).stderr
     cli("rules", "test", saved(WHEAT), status=1)
     assert not deployment.home.exists()
 

@@ -1,10 +1,14 @@
 from itertools import count
 
+import pytest
+
 from doctriage import classifying, configuring, monitoring, reviewing, rule_health
 from doctriage.documents import Document
 from doctriage.publishing import publish
 from doctriage.roles import OPERATOR
-from tests.world import ANN, EVE
+from tests.world import ANN, EVE, quiet
+
+pytestmark = pytest.mark.both_engines
 
 RULES = """
 rules:
@@ -20,7 +24,7 @@ _NUMBERS = count()
 def arrive(project, word, times):
     documents = [Document.create(f"{word} {next(_NUMBERS)}") for _ in range(times)]
     classifying.classify(project.refreshed(), documents)
-    monitoring.tally(project)
+    monitoring.monitor(project.refreshed(), quiet)
     return [document.id for document in documents]
 
 
