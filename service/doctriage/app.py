@@ -44,6 +44,9 @@ def create_app(service: Service, counts: RequestCounts | None = None) -> APIFlas
     app.register_blueprint(docs)
     api.install(app)
     pages.install(app)
+    for blueprint in app.blueprints.values():
+        # APIFlask asks this of every blueprint with a hook, and the pages' are plain Flask ones.
+        vars(blueprint).setdefault("enable_openapi", False)
     for kind in (Exception, HTTPError, HTTPException):
         app.register_error_handler(kind, _show_error)
     return app

@@ -31,13 +31,13 @@ _REPORT_EVERY = 1000
 def write(service: Service, output: IO[bytes], progress: Progress) -> Counter[str]:
     """The state as it stood at one moment, while serving goes on. Returns each table's number of rows."""
     counts, name = Counter[str](), ""
-    header = {
-        "doctriage_backup": FORMAT,
-        "schema": store.schema.HEAD,
-        "version": version("doctriage"),
-        "created_at": service.now().isoformat(),
-    }
     with service.database.snapshot() as connection, gzip.GzipFile("", "wb", 3, output) as file:
+        header = {
+            "doctriage_backup": FORMAT,
+            "schema": store.schema.revision_on(connection),
+            "version": version("doctriage"),
+            "created_at": service.now().isoformat(),
+        }
         file.write(_line(header))
         for entry in store.backup.dump(connection):
             if isinstance(entry, dict):

@@ -113,14 +113,17 @@ def _draw_samples(
     project: Project, tx: Transaction, decisions: Sequence[Decision]
 ) -> list[tuple[float, str | None]]:
     """For each decision, its chance of being put to people, and as what it will be."""
-    row, budget = store.projects.get(tx), project.settings["audit_budget"]
-    spent = before = row.audits_today if row.audit_day == tx.now.date() else 0
+    if all(decision.status == "review" for decision in decisions):
+        return [(1.0, "review")] * len(decisions)
+    scale, before = store.projects.audits(tx)
+    rate, budget = min(1.0, project.settings["audit_rate"] * scale), project.settings["audit_budget"]
+    spent = before
     draws: list[tuple[float, str | None]] = []
     for decision in decisions:
         if decision.status == "review":
             draws.append((1.0, "review"))
             continue
-        chance = min(1.0, project.settings["audit_rate"] * row.audit_scale)
+        chance = rate
         if budget:
             chance *= min(1.0, max(0, budget - spent) / (budget * _TAPER))
         drawn = project.service.random.random() < chance

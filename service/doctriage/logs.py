@@ -31,6 +31,8 @@ def configure() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("doctriage").setLevel(level.upper())
     logging.captureWarnings(True)
+    # The logging documentation's own way to stop it finding the caller of every line.
+    logging._srcfile = None
     # A log on a full disk must not be a second failure.
     logging.raiseExceptions = False
 

@@ -19,7 +19,7 @@ from doctriage.service import Service
 from doctriage.store.gauges import Gauges
 
 _SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
-# A route's cells: the seconds spent, then a count for each bucket, then one for each status, at its own number.
+# A route's cells: the seconds spent, a count for each bucket, and one for each status at its own number.
 _SPENT, _BUCKETS, _CELLS = 0, slice(1, len(_SECONDS) + 2), 600
 _MOST_ROUTES = 512
 

@@ -10,6 +10,7 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from doctriage import store
+from doctriage.errors import NotFoundError
 from doctriage.pipeline import Pipeline
 from doctriage.settings import Settings
 from doctriage.store import Transaction
@@ -106,14 +107,22 @@ class Project:
 
         with self.read() as tx:
             once_live = [(v.activated_at, v.version) for v in store.models.versions(tx) if v.activated_at]
+        fault = None
         for _, version in sorted(once_live, key=lambda v: (v[1] == self.model_version, v), reverse=True):
-            with self.read() as tx:
-                content = store.models.file(tx, version, "model")
             try:
-                return version, Model.from_bytes(content)
-            except ModelError as error:
-                if version == self.model_version:
-                    message = f"Model version {version} will not load, so the last good one serves. {error}"
-                    with self.write() as tx:
-                        store.alarms.sound(tx, "model_damaged", message)
+                with self.read() as tx:
+                    content = store.models.file(tx, version, "model")
+                model = Model.from_bytes(content)
+            except (ModelError, NotFoundError) as error:
+                fault = fault or error
+                continue
+            if fault:
+                self._report_damage(f"version {version} serves. {fault}")
+            return version, model
+        self._report_damage(f"no model serves. {fault}")
         return None, None
+
+    def _report_damage(self, consequence: str) -> None:
+        message = f"Model version {self.model_version} will not load, so {consequence}"
+        with self.write() as tx:
+            store.alarms.sound(tx, "model_damaged", message)

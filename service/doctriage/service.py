@@ -42,8 +42,7 @@ class Service:
 
     def project(self, name: str) -> Project:
         """The project as it stands. One small query tells whether the copy in memory still holds."""
-        with self.database.read() as connection:
-            found = store.projects.epoch(connection, name) if _PROJECT_NAME.fullmatch(name) else None
+        found = store.projects.epoch(self.database, name) if _PROJECT_NAME.fullmatch(name) else None
         if found is None:
             raise NotFoundError(f"There is no project {name[:80]!r}. `doctriage projects list` shows them.")
         known = self._projects.get(name)

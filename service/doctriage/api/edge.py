@@ -73,6 +73,8 @@ def _name(host: str) -> str:
 
 
 def _add_safe_headers(response: Response) -> Response:
+    present = set(response.headers.keys())
     for name, value in _SAFE_HEADERS.items():
-        response.headers.setdefault(name, value)
+        if name not in present:
+            response.headers.add(name, value)
     return response

@@ -2,10 +2,10 @@
 
 import logging
 import re
-import secrets
 import time
 from collections.abc import Iterator
 from functools import cached_property
+from random import getrandbits
 
 from flask import Flask, Response, request
 from prometheus_client import Metric
@@ -33,12 +33,13 @@ class Journal:
         environ = request.environ
         environ["doctriage.started"] = time.perf_counter()
         given = environ.get("HTTP_X_REQUEST_ID", "")
-        logs.request_id.set(given if _CALLERS_ID.fullmatch(given) else secrets.token_hex(8))
+        logs.request_id.set(given if _CALLERS_ID.fullmatch(given) else f"{getrandbits(64):016x}")
 
     def _end(self, response: Response) -> Response:
         environ, rule, status = request.environ, request.url_rule, response.status_code
+        endpoint = rule.endpoint if rule else _UNMATCHED
         seconds = time.perf_counter() - environ["doctriage.started"]
-        self._counts.add(self._routes[rule.endpoint if rule else _UNMATCHED], status, seconds)
+        self._counts.add(self._routes[endpoint], status, seconds)
         # The route stands in for the path and query, which hold ids, search words and sign-in tokens.
         fields = {
             "method": environ["REQUEST_METHOD"],
@@ -48,9 +49,9 @@ class Journal:
             "client": environ.get("REMOTE_ADDR"),
             **environ.get("doctriage.caller", {}),
         }
-        routine = status == 200 and request.blueprint == "probes"
+        routine = status == 200 and endpoint.startswith("probes.")
         log.log(logging.DEBUG if routine else logging.INFO, "request", extra={"fields": fields})
-        response.headers["X-Request-ID"] = logs.request_id.get()
+        response.headers.add("X-Request-ID", logs.request_id.get())
         return response
 
     @cached_property

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Any
 
 from apiflask import HTTPError
-from flask import Request, Response, jsonify, request
+from flask import Request, Response, has_request_context, jsonify, request
 from werkzeug.exceptions import BadRequest, HTTPException
 
 from doctriage import errors
@@ -90,6 +90,8 @@ def _faults(detail: Any) -> Iterator[str]:
 
 def document(spec: Any) -> Any:
     """Have the OpenAPI spec describe errors as they are really sent."""
+    # APIFlask would name the host of whoever asked first.
+    spec["servers"] = [{"url": (has_request_context() and request.script_root) or "/"}]
     schemas = spec["components"]["schemas"]
     for unused in ("HTTPError", "ValidationError"):
         schemas.pop(unused, None)

@@ -23,7 +23,7 @@ class RateLimits:
     def admit(self, key: Key) -> None:
         if (limit := key.per_minute) and (wait := self._breaker.attempt(lambda: self._wait(key, limit))):
             raise TooManyRequests(
-                f"This key may make {limit:,} requests a minute. Wait {wait} s, or send documents in batches.",
+                f"This key may make {limit:,} requests a minute. Wait {wait} s, or send batches.",
                 retry_after=wait,
             )
 

@@ -57,4 +57,4 @@ def migrate(session: Session) -> None:
 
 
 def _summary(counts: Counter[str]) -> str:
-    return f"Projects: {counts['projects']:,}. Documents: {counts['documents']:,}. Rows in all: {counts.total():,}."
+    return f"Projects: {counts['projects']:,}. Documents: {counts['documents']:,}."

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import click
 
-from doctriage import accounts, drafts, following, publishing, server
+from doctriage import accounts, following, server
 from doctriage.cli.output import say
 from doctriage.cli.session import Session, with_session
-from doctriage.errors import InvalidInputError
-from doctriage.project import Project
 from doctriage.service import Service
 
 
@@ -39,7 +37,7 @@ def serve(session: Session, host: str, port: int, workers: int, rules: Path | No
     project, service = session.ensure_project(), session.service
     beside = []
     if rules:
-        _publish(project, rules)
+        following.publish_file(project, rules)
         beside.append([f"{__name__}:_follow", project.name, str(rules.absolute())])
     service.close()
 
@@ -52,14 +50,6 @@ def serve(session: Session, host: str, port: int, workers: int, rules: Path | No
         service.close()
 
     server.serve(session.deployment, host, port, workers, ready, beside)
-
-
-def _publish(project: Project, path: Path) -> None:
-    """Before the first request, so that no document is decided without the file's rules."""
-    source = drafts.read_file(path)
-    if not source.strip():
-        raise InvalidInputError(f"{path} is empty. To have no rules, write `rules: []` in it.")
-    publishing.publish(project, publishing.FOLLOWER, source, note=f"From {path.name}")
 
 
 def _follow(service: Service, project: str, path: str) -> None:

@@ -1,5 +1,7 @@
 """doctriage worker, doctriage beat"""
 
+import logging
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,11 +10,14 @@ import click
 
 from doctriage import logs
 from doctriage.cli.session import Session, with_session
-from doctriage.errors import InvalidInputError
+from doctriage.errors import InvalidInputError, UnavailableError
 from doctriage.jobs import distributed
 from doctriage.jobs.handlers import QUEUES
 from doctriage.service import Service
 
+log = logging.getLogger(__name__)
+
+_RETRY_EVERY = 2
 _heartbeat = click.option(
     "--heartbeat",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -60,4 +65,9 @@ def _service(session: Session) -> Service:
             "This needs Redis: set DOCTRIAGE_REDIS_URL. Without it, `doctriage serve` runs the jobs itself."
         )
     logs.configure()
-    return session.service
+    while True:
+        try:
+            return session.service
+        except UnavailableError as error:
+            log.warning("waiting for the database: %s", error)
+            time.sleep(_RETRY_EVERY)

@@ -4,9 +4,10 @@ import fcntl
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,6 +44,8 @@ _POSTGRESQL_TIMEOUTS = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
 }
+# The other kinds are faults of a statement, not of the database.
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.DatabaseError, exc.TimeoutError)
 _PRIVATE = 0o600
 _REBUILD_LOCK = 0x646F63
 
@@ -83,24 +86,19 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            # The other kinds are faults of a statement, not of the database.
-            if type(error) not in (
-                exc.OperationalError,
-                exc.InterfaceError,
-                exc.DatabaseError,
-                exc.TimeoutError,
-            ):
+            if type(error) not in _OUTAGES:
                 raise
-            original = getattr(error, "orig", error)
-            cause = str(original).partition("\n")[0]
-            kind = (
-                UnavailableError
-                if self.is_sqlite or getattr(original, "sqlstate", None)
-                else UnreachableError
-            )
-            raise kind(
-                f"The database failed: {cause}. Check that it is running and has disk space, then try again."
-            ) from error
+            raise self._unavailable(getattr(error, "orig", error)) from error
+
+    def peek(self, query: str, value: str) -> Any:
+        """The first row of SQL with one `?`, at a third of the usual cost: for what every request asks."""
+        try:
+            with closing(self.engine.raw_connection()) as connection:
+                cursor = connection.cursor()
+                cursor.execute(query if self.is_sqlite else query.replace("?", "%s"), [value])
+                return next(iter(cursor.fetchall()), None)
+        except (self.engine.dialect.loaded_dbapi.Error, exc.TimeoutError) as error:
+            raise self._unavailable(error) from error
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -140,6 +138,13 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _unavailable(self, error: BaseException) -> UnavailableError:
+        cause = str(error).partition("\n")[0]
+        kind = UnavailableError if self.is_sqlite or getattr(error, "sqlstate", None) else UnreachableError
+        return kind(
+            f"The database failed: {cause}. Check that it is running and has disk space, then try again."
+        )
 
     @contextmanager
     def _transaction(self, connection: Connection) -> Iterator[None]:
@@ -198,11 +203,17 @@ class Transaction:
 
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
         if values := [{"project": self.project, **row} for row in rows]:
-            self.run(table.insert(), values)
+            self.run(_insert_into(table), values)
 
     def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that can take an ON CONFLICT clause."""
         return sqlite.insert(table) if self.connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+@cache
+def _insert_into(table: Table) -> Executable:
+    """SQLAlchemy finds the compiled form of a statement far sooner if it is the same object."""
+    return table.insert()
 
 
 def build(kind: type[T], row: Row[Any]) -> T:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from doctriage.errors import NotFoundError
-from doctriage.store.database import Transaction, build
+from doctriage.store.database import Database, Transaction, build
 from doctriage.store.tables import projects
 
 
@@ -32,16 +32,17 @@ class ProjectRow:
     scheduled_at: datetime
 
 
-_EPOCH = select(projects.c.pk, projects.c.epoch).where(projects.c.name == bindparam("name"))
 _THIS = projects.c.pk == bindparam("project")
 _LOCK = select(projects.c.pk).where(_THIS).with_for_update(key_share=True)
 _GET = select(projects).where(_THIS)
+_AUDITS = select(projects.c.audit_scale, projects.c.audit_day, projects.c.audits_today).where(_THIS)
 _UPDATE = projects.update().where(_THIS)
 
 
-def epoch(connection: Connection, name: str) -> tuple[int, int] | None:
-    row = connection.execute(_EPOCH, {"name": name}).first()
-    return row and (row.pk, row.epoch)
+def epoch(database: Database, name: str) -> tuple[int, int] | None:
+    """The project's key and epoch."""
+    found: tuple[int, int] | None = database.peek("SELECT pk, epoch FROM projects WHERE name = ?", name)
+    return found
 
 
 def names(connection: Connection) -> dict[int, str]:
@@ -71,6 +72,12 @@ def get(tx: Transaction) -> ProjectRow:
     if (row := tx.run(_GET, {"project": tx.project}).first()) is None:
         raise NotFoundError("This project has been deleted.")
     return build(ProjectRow, row)
+
+
+def audits(tx: Transaction) -> tuple[float, int]:
+    """The scale on the audit rate, and how many audits have been drawn today."""
+    scale, day, drawn = tx.run(_AUDITS, {"project": tx.project}).one()
+    return scale, drawn if day == tx.now.date() else 0
 
 
 def update(tx: Transaction, **values: Any) -> None:

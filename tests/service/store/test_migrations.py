@@ -1,0 +1,96 @@
+import io
+import shutil
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, inspect, select, text
+
+from doctriage import backups, classifying, store
+from doctriage.deployment import Deployment
+from doctriage.errors import InvalidInputError
+from doctriage.service import Service
+from doctriage.store.tables import metadata
+from tests import world
+
+# On SQLite this copies and drops the table that nearly every other row hangs from.
+LATER = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "9000", "{head}"
+
+def upgrade():
+    recreate = "always" if op.get_bind().dialect.name == "sqlite" else "auto"
+    with op.batch_alter_table("projects", recreate=recreate, table_kwargs={{"sqlite_autoincrement": True}}) as batch:
+        batch.add_column(sa.Column("colour", sa.Text))
+    {then}
+"""
+
+
+@pytest.fixture
+def release(tmp_path, monkeypatch):
+    """Pretends that this version has one more migration."""
+
+    def add_migration(then="pass"):
+        folder = shutil.copytree(store.schema.MIGRATIONS, tmp_path / "migrations")
+        (folder / "versions/9000_later.py").write_text(LATER.format(head=store.schema.HEAD, then=then))
+        monkeypatch.setattr(store.schema, "MIGRATIONS", folder)
+        monkeypatch.setattr(store.schema, "HEAD", "9000")
+
+    return add_migration
+
+
+@pytest.fixture
+def filled(project):
+    world.load(project, world.stories(20))
+    classifying.classify(project.refreshed(), [world.story(str(n), "grain") for n in range(5)])
+    return project.service
+
+
+def sizes(service):
+    with service.read() as tx:
+        return {
+            name: tx.run(select(func.count()).select_from(t)).scalar() for name, t in metadata.tables.items()
+        }
+
+
+def has_new_column(service):
+    return "colour" in {column["name"] for column in inspect(service.database.engine).get_columns("projects")}
+
+
+def test_a_migration_keeps_every_row_and_deletes_still_cascade_after_it(filled, release):
+    before = sizes(filled)
+    release()
+    store.schema.upgrade(filled.database)
+    assert has_new_column(filled)
+    assert sizes(filled) == before
+    assert before["documents"] == 25
+
+    with filled.project("default").write() as tx:
+        store.projects.delete(tx)
+    assert sizes(filled)["documents"] == 0
+
+
+def test_a_migration_that_fails_changes_nothing(filled, release):
+    head = store.schema.HEAD
+    release(then="raise ZeroDivisionError")
+    with pytest.raises(ZeroDivisionError):
+        store.schema.upgrade(filled.database)
+    assert (store.schema.revision(filled.database), has_new_column(filled)) == (head, False)
+
+
+def test_an_older_backup_is_migrated_as_it_is_restored(filled, release, tmp_path):
+    backups.write(filled, file := io.BytesIO(), world.quiet)
+    release()
+    backups.restore(target := Deployment(tmp_path / "target"), file, world.quiet)
+    with closing(Service(target)) as restored:
+        assert has_new_column(restored)
+        assert sizes(restored) == sizes(filled)
+
+
+def test_a_newer_database_is_refused_and_a_running_server_stops_being_ready(service, deployment, app):
+    with service.write() as tx:
+        tx.run(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(InvalidInputError, match="made by a newer doctriage"):
+        Service(deployment)
+    assert app.test_client().get("/readyz").status_code == 503
