@@ -128,11 +128,13 @@ def firings(tx: Transaction, since: date, lately: date) -> dict[str, Firing]:
     day, count = tallies.c.day, tallies.c["count"]
     recent = case((day >= lately, count), else_=0)
     query = (
-        select(tallies.c.name, func.sum(count), func.sum(recent), func.min(day), func.max(day))
+        select(tallies.c.name, func.sum(count).label("total"), func.sum(recent).label("lately"))
+        .add_columns(func.min(day).label("first_day"), func.max(day).label("last_day"))
         .where(tallies.c.project == tx.project, tallies.c.kind == "rule", day >= since)
         .group_by(tallies.c.name)
     )
-    return {name: Firing(name, int(a), int(b), first, last) for name, a, b, first, last in tx.run(query)}
+    rows = tx.run(query)
+    return {r.name: Firing(r.name, int(r.total), int(r.lately), r.first_day, r.last_day) for r in rows}
 
 
 def answered_matches(tx: Transaction, since: datetime, limit: int) -> list[tuple[list[RuleMatch], list[str]]]:
