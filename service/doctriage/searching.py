@@ -90,7 +90,7 @@ def search(
             id=shown.id,
             revision=shown.revision,
             title=snippet(shown.title, weights, language),
-            snippet=snippet(shown.text, weights, language),
+            snippet=snippet(shown.text, weights, language, continued=found.stored[row].start > 0),
             labels=project.scheme.current(shown.labels or ()) if shown.status == "reviewed" else None,
             score=round(scores[row], 4),
             relevant=marks[row],

@@ -24,8 +24,8 @@ class Snippet:
         return [(self.text[cuts[i] : cuts[i + 1]], i % 2 == 1) for i in range(len(cuts) - 1)]
 
 
-def snippet(text: str, weights: Mapping[str, float], language: str) -> Snippet:
-    """The stretch of the text with the greatest weight of different terms."""
+def snippet(text: str, weights: Mapping[str, float], language: str, *, continued: bool = False) -> Snippet:
+    """The stretch of the text with the greatest weight of different terms. A `continued` text starts midway."""
     text, floor = " ".join(text.split()), _NEGLIGIBLE * max(weights.values())
     spans = search_terms.spans(text, frozenset(t for t in weights if weights[t] >= floor), language)
 
@@ -39,7 +39,7 @@ def snippet(text: str, weights: Mapping[str, float], language: str) -> Snippet:
     end = start + _LENGTH
     if end < len(text):
         end = max(text.rfind(" ", end - _LEAD_IN, end), 0) or end
-    before, after = "… " if start else "", " …" if end < len(text) else ""
+    before, after = "… " if start or continued else "", " …" if end < len(text) else ""
     matches: list[tuple[int, int]] = []
     for left, right, _ in spans:
         if start <= left and right <= end:

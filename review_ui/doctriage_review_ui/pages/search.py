@@ -71,7 +71,7 @@ def label_results(project: Project, actor: Actor) -> ResponseReturnValue:
 @page("POST", "/search/queue", "edit")
 def queue_results(project: Project, actor: Actor) -> ResponseReturnValue:
     ids = list(_chosen())
-    from doctriage import reopening  # TEMP
+    from doctriage import reopening
 
     reopening.reopen(project, actor, ids, note=f"Found by searching for {request.args['q']}")
     flash(f"Queued {count(len(ids), 'document')} for review.")

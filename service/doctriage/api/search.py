@@ -120,7 +120,7 @@ def label_results(project: Project, actor: Actor, body: BulkLabelsIn) -> Respons
 @routes.output({}, status_code=204)
 def queue_results(project: Project, actor: Actor, body: BulkQueueIn) -> Response:
     """Put several documents in the review queue"""
-    from doctriage import reopening  # TEMP
+    from doctriage import reopening
 
     reopening.reopen(project, actor, body.ids, note=body.note)
     return Response(status=204)

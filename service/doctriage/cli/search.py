@@ -64,7 +64,7 @@ def search(
             say(f"Left {id} alone. {reason}")
         say(f"Labelled {count(len(done.labelled), 'document')}.")
     if queue and revisions:
-        from doctriage import reopening  # TEMP
+        from doctriage import reopening
 
         reopening.reopen(project, OPERATOR, list(revisions), note=f"Found by searching for {' '.join(query)}")
         say(f"Queued {count(len(revisions), 'document')} for review.")
