@@ -25,7 +25,7 @@ class Snippet:
 
 
 def snippet(text: str, weights: Mapping[str, float], language: str, *, continued: bool = False) -> Snippet:
-    """The stretch of the text with the greatest weight of different terms. A `continued` text starts midway."""
+    """The stretch with the greatest weight of different terms. A `continued` text starts midway."""
     text, floor = " ".join(text.split()), _NEGLIGIBLE * max(weights.values())
     spans = search_terms.spans(text, frozenset(t for t in weights if weights[t] >= floor), language)
 
