@@ -18,7 +18,7 @@ RECENT, EARLIER, FEWEST = 400, 1600, 100
 ALARMING, CALM = 4.5, 3.0
 _SMALLEST_SHIFT = 0.08
 _TERMS_SHOWN = 12
-_CHARACTERS_READ = 1500
+_CHARACTERS_READ = 1000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _WORD = regex.compile(rf"[{_UNSPACED}]{{2}}|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]{{3,}}", regex.V1)
 

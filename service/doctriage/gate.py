@@ -54,7 +54,7 @@ class _Comparison:
 
     def __str__(self) -> str:
         return (
-            f"{percent(self.candidate)} against the live model's {percent(self.live)} on {self.documents:,}"
+            f"{percent(self.candidate)} against the live {percent(self.live)} on {self.documents:,} documents"
         )
 
 
@@ -111,7 +111,7 @@ def _noisy_origin(recent: Sequence[Case], older: Sequence[Case], known_labels: L
         ):
             return (
                 f"The {len(cases):,} new labels from {origin} look random: the new model matches "
-                f"{percent(candidate[0])} of them, no better than chance, against {percent(usual)} of older ones."
+                f"{percent(candidate[0])} of them, about chance, against {percent(usual)} of older ones."
             )
     return None
 

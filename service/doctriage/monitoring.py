@@ -84,8 +84,10 @@ def _judge(project: Project) -> None:
 def _watch_for_drift(project: Project, tallied: int) -> None:
     with project.read() as tx:
         last = next(iter(store.readings.latest(tx, "drift")), None)
-    if last and (last.values["tallied"] == tallied or tx.now - last.taken_at < _DRIFT_EVERY):
-        return
+    if last:
+        new, age = tallied - last.values["tallied"], tx.now - last.taken_at
+        if not (new >= drift.RECENT // 2 and age >= _DRIFT_EVERY) and not (new and age >= timedelta(days=1)):
+            return
     if (seen := project.remember("drift", tallied, lambda: drift.look(project))) is None:
         return
     strong = [signal for signal in seen.signals if signal.strength > drift.ALARMING]

@@ -15,7 +15,7 @@ from doctriage.store.thresholds import Move
 from doctriage_models import Point, TargetAccuracy
 
 DAYS_CHARTED, DAYS_SUMMED = 60, 7
-_LABELS_SHOWN, _MOVES_SHOWN = 50, 8
+_LABELS_SHOWN, _MOVES_SHOWN = 15, 6
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class LabelFigures:
 
 @dataclass(frozen=True)
 class Overview:
-    """`arrived`, `automatic` and `labels` cover the last seven days."""
+    """The counts cover the last seven days. `labels` has the commonest and the failing."""
 
     promise: promise.Promise
     arrived: int
@@ -85,7 +85,10 @@ def overview(project: Project, actor: Actor) -> Overview:
         moves=moves,
         drift={part: drift[0].values[part] for part in ("signals", "rising")} if drift else None,
         labels=[
-            LabelFigures(name, n, measured.labels.get(name)) for name, n in renamed.most_common(_LABELS_SHOWN)
+            LabelFigures(name, documents, audited)
+            for rank, (name, documents) in enumerate(renamed.most_common())
+            for audited in [measured.labels.get(name)]
+            if rank < _LABELS_SHOWN or (audited and audited.right < (measured.target or 0))
         ],
         model_version=project.model_version,
         training=retraining.latest(project),

@@ -27,7 +27,7 @@ _OVERCONFIDENCE = 0.3
 _IGNORANCE = 3.0**2 + 2.0**2 * _NEARNESS
 # An answer's weight halves after this many newer ones of like confidence. Above the threshold those are
 # audits, so the memory is as long at ten documents a day as at a million.
-_HALF_LIFE = 60
+_HALF_LIFE = 150
 # A forecast claims no more certainty than a sample of this size would give.
 _MOST_ROWS = 2500
 

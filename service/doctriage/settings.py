@@ -33,6 +33,7 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 class Kind:
     expected: str
     read: Callable[[str], Any]
+    choices: tuple[str, ...] = ()
 
     def or_unset(self, word: str) -> "Kind":
         unset = {word, "off", "none"} if word != "auto" else {word}
@@ -57,7 +58,7 @@ def _number(expected: str, low: float, high: float, read: Callable[[str], float]
 
 
 def _choice(*names: str) -> Kind:
-    return Kind(f"one of {', '.join(names)}", lambda text: names[names.index(text.lower())])
+    return Kind(f"one of {', '.join(names)}", lambda text: names[names.index(text.lower())], names)
 
 
 def _switch(text: str) -> bool:

@@ -1,6 +1,7 @@
 """doctriage demo"""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,7 @@ from doctriage.cli import files
 from doctriage.cli.output import progress_bar, say, show
 from doctriage.cli.session import Session, with_session
 from doctriage.cli.training import train_here
+from doctriage.configuring import configure
 from doctriage.documents import Document
 from doctriage.project import Project
 from doctriage.readers import ReadOptions
@@ -23,6 +25,8 @@ from doctriage_models import Progress
 
 _SAMPLE = Path(str(package_files("doctriage") / "sample"))
 _NAME = "demo"
+# A hundred incoming items should give enough reviews to get a feel for, and enough audits to verify.
+_SAMPLE_SETTINGS = {"target_accuracy": "0.985", "audit_rate": "0.3"}
 
 
 @click.command()
@@ -47,7 +51,7 @@ def demo(
     session.deployment = replace(session.deployment, home=home, database_url=None, redis_url=None)
     project = session.ensure_project()
     if not train:
-        _add_sample_labels_and_rules(project)
+        _set_up_sample(project)
         train, incoming, options = _SAMPLE / "train.jsonl", _SAMPLE / "incoming.jsonl", ReadOptions()
     example = _fill(project, train, incoming, options)
 
@@ -66,12 +70,13 @@ def demo(
     server.serve(session.deployment, "127.0.0.1", port, 2, lambda: show("\n\n".join(["", *welcome])))
 
 
-def _add_sample_labels_and_rules(project: Project) -> None:
+def _set_up_sample(project: Project) -> None:
     """Only the first time, so that running the demo again keeps what was done in it."""
     if not project.scheme.labels:
         labelling.import_labels(project, OPERATOR, readers.read_labels(_SAMPLE / "labels.csv"))
         rules = (_SAMPLE / "rules.yaml").read_text(encoding="utf-8")
         publishing.publish(project.refreshed(), OPERATOR, rules, note="The example rules")
+        configure(project, OPERATOR, _SAMPLE_SETTINGS)
 
 
 def _fill(project: Project, train: Path, incoming: Path | None, options: ReadOptions) -> str:
@@ -86,7 +91,7 @@ def _fill(project: Project, train: Path, incoming: Path | None, options: ReadOpt
     with progress_bar() as progress:
         for documents in chunks(_documents(incoming, options, progress) if incoming else ()):
             statuses += [d.decision.status for d in classifying.classify(project.refreshed(), documents)]
-            example = example or " ".join(documents[0].text[:200].split()[:25])
+            example = example or " ".join(re.findall(r"\w+", documents[0].text[:200])[:15])
     say(f"Decided {len(statuses):,} incoming documents; {statuses.count('review'):,} wait for review.")
     return example or "Your text goes here."
 

@@ -1,0 +1,131 @@
+"""What each release exposed still works, and what it stored still opens."""
+
+import gzip
+import json
+from contextlib import closing
+from copy import deepcopy
+from pathlib import Path
+
+import pytest
+
+from doctriage import claiming, classifying, feed
+from doctriage.documents import Document
+from doctriage.roles import OPERATOR
+from doctriage.service import Service
+from doctriage.training_set import TrainingSet
+from tests import world
+from tests.released.make import surface
+
+RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+PROSE = {"description", "summary", "title", "examples", "example", "tags", "info", "servers"}
+CEILINGS, FLOORS = (
+    {"maximum", "exclusiveMaximum", "maxItems", "maxLength"},
+    {"minimum", "minItems", "minLength"},
+)
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: f"release {folder.name}")
+def release(request):
+    return request.param
+
+
+def read(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def breaks(old, new, place=()):
+    """Where `new` is more than an addition to `old`. Only answers may gain required fields."""
+    key, names = place[-1] if place else "", place[-1:] == ("properties",)
+    if isinstance(old, dict) and isinstance(new, dict):
+        sent = not any(str(part).endswith("Out") or part == "responses" for part in place)
+        if sent and not names and "required" in new and new["required"] not in (old.get("required"), False):
+            yield (*place, "required")
+        for name in old.keys() - (set() if names else PROSE):
+            yield from breaks(old[name], new.get(name), (*place, name))
+    elif key == "parameters" and isinstance(new, list):
+        before, after = ({parameter["name"]: parameter for parameter in side} for side in (old, new))
+        yield from ((*place, name) for name in after.keys() - before.keys() if after[name].get("required"))
+        yield from breaks(before, after, place[:-1])
+    elif isinstance(old, list) and isinstance(new, list):
+        if any(all(any(breaks(item, other, (*place, "item"))) for other in new) for item in old):
+            yield place
+    elif key in CEILINGS | FLOORS and isinstance(old, int | float):
+        if new is not None and (new < old if key in CEILINGS else new > old):
+            yield place
+    elif old != new:
+        yield place
+
+
+def test_the_api_has_no_breaking_change(release, app):
+    assert list(breaks(read(release, "openapi"), json.loads(json.dumps(app.spec)))) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "breaking"),
+    [
+        (lambda s: s["DecisionOut"]["properties"].pop("labels"), True),
+        (lambda s: s["DecisionOut"]["properties"]["revision"].update(type="string"), True),
+        (lambda s: s["DocumentIn"]["properties"].pop("title"), True),
+        (lambda s: s["DocumentIn"]["required"].append("title"), True),
+        (lambda s: s["DecisionOut"]["required"].append("extra"), False),
+        (lambda s: s["DocumentIn"]["properties"].update(extra={"type": "string"}), False),
+    ],
+)
+def test_the_guard_tells_a_break_from_an_addition(release, change, breaking):
+    changed = deepcopy(spec := read(release, "openapi"))
+    change(changed["components"]["schemas"])
+    assert any(breaks(spec, changed)) == breaking
+
+
+def test_every_command_flag_and_setting_is_still_there(release):
+    now = surface()
+    assert {kind: set(names) - set(now[kind]) for kind, names in read(release, "surface").items()} == {
+        "commands": set(),
+        "settings": set(),
+    }
+
+
+def assert_decides_alike(release, decide):
+    for case in read(release, "decisions"):
+        then, now = case["decision"], decide(case["text"])
+        assert [now[part] for part in ("status", "best_guess", "rules")] == [
+            then[part] for part in ("status", "best_guess", "rules")
+        ]
+        assert [s["score"] for s in now["scores"]] == pytest.approx(
+            [s["score"] for s in then["scores"]], abs=1e-3
+        )
+
+
+def assert_whole(release, deployment):
+    with closing(Service(deployment)) as service:
+        project = service.project("default")
+        assert len(TrainingSet(project)) == 61
+        assert claiming.look_up(project, OPERATOR, "mixed").decision.decision.labels == ("jobs",)
+        assert [event["type"] for event in feed.after(project, 0)][-1] == "reviewed"
+        assert_decides_alike(
+            release, lambda text: classifying.decide(project, [Document.create(text)])[0].to_json()
+        )
+        assert world.train(project).result["outcome"] == "activated"
+
+
+def test_its_database_opens(release, deployment):
+    deployment.home.mkdir(exist_ok=True)
+    deployment.database_file.write_bytes(gzip.decompress((release / "doctriage.db.gz").read_bytes()))
+    assert_whole(release, deployment)
+
+
+@pytest.mark.both_engines
+def test_its_backup_restores(release, deployment, cli):
+    cli("restore", release / "backup")
+    assert_whole(release, deployment)
+
+
+def test_its_exported_classifier_loads(release):
+    from doctriage import Classifier
+
+    assert_decides_alike(release, Classifier.load(release / "classifier").classify)
+
+
+def test_its_rule_file_and_export_are_read(release, cli):
+    cli("rules", "check", release / "rules.yaml")
+    assert json.loads(cli("import", release / "export.csv", "--json").stdout)["survey"]["labelled"] == 61
