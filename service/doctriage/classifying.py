@@ -1,6 +1,6 @@
 """Deciding documents and storing the result: for the caller, for the queue and for audit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from doctriage import store
@@ -52,7 +52,7 @@ def decide_again(project: Project, progress: Progress) -> dict[str, int]:
             return {"decided": seen, "released": released}
 
 
-def _store(project: Project, arrivals: Sequence[tuple[Document, Decision]]) -> list[Decided]:
+def _store(project: Project, arrivals: Iterable[tuple[Document, Decision]]) -> list[Decided]:
     results: list[Decided] = []
     with project.write() as tx:
         for run in _runs_of_distinct_ids(arrivals):
@@ -65,7 +65,7 @@ def _store(project: Project, arrivals: Sequence[tuple[Document, Decision]]) -> l
 
 
 def _runs_of_distinct_ids(
-    arrivals: Sequence[tuple[Document, Decision]],
+    arrivals: Iterable[tuple[Document, Decision]],
 ) -> Iterator[list[tuple[Document, Decision]]]:
     run: dict[str, tuple[Document, Decision]] = {}
     for arrival in arrivals:

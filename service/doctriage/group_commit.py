@@ -1,7 +1,7 @@
 """Lets threads that arrive together share one transaction, and so one wait for the disk."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import islice
 from threading import Lock
@@ -12,7 +12,9 @@ Out = TypeVar("Out")
 
 
 class GroupCommit(Generic[In, Out]):
-    def __init__(self, write: Callable[[Sequence[In]], Sequence[Out]]) -> None:
+    """The group forms when `write` begins to iterate, so all who come while it waits for a lock join it."""
+
+    def __init__(self, write: Callable[[Iterable[In]], Sequence[Out]]) -> None:
         self._write = write
         self._waiting = deque[tuple[Sequence[In], Future[list[Out]]]]()
         self._writing = Lock()
@@ -27,10 +29,18 @@ class GroupCommit(Generic[In, Out]):
         return mine.result()
 
     def _write_waiting(self) -> None:
-        group = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        group: list[tuple[Sequence[In], Future[list[Out]]]] = []
+
+        def gather() -> Iterator[In]:
+            group.extend(self._waiting.popleft() for _ in range(len(self._waiting)))
+            yield from (item for items, _ in group for item in items)
+
+        arrivals = gather()
         try:
-            results = iter(self._write([item for items, _ in group for item in items]))
+            results = iter(self._write(arrivals))
         except BaseException as error:
+            # If it failed before it took any, all who wait share the failure rather than each wait for it.
+            next(arrivals, None)
             for _, future in group:
                 future.set_exception(error)
         else:

@@ -24,7 +24,7 @@ class Journal:
         self._app, self._counts = app, counts
         app.before_request(self._begin)
         app.after_request(self._end)
-        app.teardown_request(lambda _: logs.request_id.set(None))
+        app.teardown_request(self._forget)
 
     def families(self) -> Iterator[Metric]:
         return self._counts.families(list(self._routes))
@@ -53,6 +53,9 @@ class Journal:
         log.log(logging.DEBUG if routine else logging.INFO, "request", extra={"fields": fields})
         response.headers.add("X-Request-ID", logs.request_id.get())
         return response
+
+    def _forget(self, _: BaseException | None) -> None:
+        logs.request_id.set(None)
 
     @cached_property
     def _routes(self) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 
 from limits import RateLimitItemPerMinute
 from limits.errors import StorageError
@@ -21,7 +22,8 @@ class RateLimits:
         self._breaker = Breaker("rate limits are not enforced", StorageError)
 
     def admit(self, key: Key) -> None:
-        if (limit := key.per_minute) and (wait := self._breaker.attempt(lambda: self._wait(key, limit))):
+        limit = key.per_minute
+        if limit and (wait := self._breaker.attempt(partial(self._wait, key, limit))):
             raise TooManyRequests(
                 f"This key may make {limit:,} requests a minute. Wait {wait} s, or send batches.",
                 retry_after=wait,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Row, Select, and_, bindparam, func, select
 
 from doctriage.decisions import Decided, Decision, Source, Status
-from doctriage.documents import Document
+from doctriage.documents import Document, clean_text
 from doctriage.scheme import Scheme
 from doctriage.store.database import Transaction
 from doctriage.store.tables import decisions, documents
@@ -77,7 +77,9 @@ def load(
 
 
 def by_id(tx: Transaction, ids: Collection[str]) -> dict[str, StoredDocument]:
-    return {s.document.id: s for s in load(tx, _BY_ID, {"project": tx.project, "ids": list(ids)})}
+    # No document has an id that cannot be stored, and asking for one would be an error.
+    wanted = [id for id in ids if clean_text(id) == id]
+    return {s.document.id: s for s in load(tx, _BY_ID, {"project": tx.project, "ids": wanted})}
 
 
 def by_pk(tx: Transaction, pks: Collection[int]) -> dict[int, StoredDocument]:

@@ -29,8 +29,8 @@ def of_project(tx: Transaction) -> Gauges:
 
 
 def jobs_by_state(tx: Transaction) -> dict[tuple[str, str], int]:
-    query = select(jobs.c.kind, jobs.c.state, func.count()).where(jobs.c.state.in_(JOB_STATES))
-    return {(kind, state): n for kind, state, n in tx.run(query.group_by(jobs.c.kind, jobs.c.state))}
+    query = select(jobs.c.kind, jobs.c.state, func.count().label("total")).group_by(jobs.c.kind, jobs.c.state)
+    return {(row.kind, row.state): row.total for row in tx.run(query.where(jobs.c.state.in_(JOB_STATES)))}
 
 
 def _read(tx: Transaction, wanted: ColumnElement[bool]) -> Gauges:
@@ -38,7 +38,7 @@ def _read(tx: Transaction, wanted: ColumnElement[bool]) -> Gauges:
     pks = [row.pk for row in rows]
     standing = select(func.count()).where(alarms.c.project.in_(pks), alarms.c.cleared_at.is_(None))
     decided = (
-        select(tallies.c.name, func.sum(tallies.c["count"]))
+        select(tallies.c.name, func.sum(tallies.c["count"]).label("total"))
         .where(tallies.c.project.in_(pks), tallies.c.kind == "status")
         .group_by(tallies.c.name)
     )
@@ -46,5 +46,5 @@ def _read(tx: Transaction, wanted: ColumnElement[bool]) -> Gauges:
         waiting=sum(row.waiting for row in rows),
         alarms=tx.run(standing).scalar_one(),
         silence=max(((tx.now - (r.monitored_at or r.created_at)).total_seconds() for r in rows), default=0),
-        decided={status: int(count) for status, count in tx.run(decided)},
+        decided={row.name: int(row.total) for row in tx.run(decided)},
     )

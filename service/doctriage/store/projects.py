@@ -76,8 +76,8 @@ def get(tx: Transaction) -> ProjectRow:
 
 def audits(tx: Transaction) -> tuple[float, int]:
     """The scale on the audit rate, and how many audits have been drawn today."""
-    scale, day, drawn = tx.run(_AUDITS, {"project": tx.project}).one()
-    return scale, drawn if day == tx.now.date() else 0
+    row = tx.run(_AUDITS, {"project": tx.project}).one()
+    return row.audit_scale, row.audits_today if row.audit_day == tx.now.date() else 0
 
 
 def update(tx: Transaction, **values: Any) -> None:

@@ -1,16 +1,18 @@
 """schemathesis against the OpenAPI spec, in this process and with no job runner, so no webhook is sent."""
 
+import os
 import socket
 
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
+from werkzeug.test import run_wsgi_app
 
 from doctriage import classifying, keys
 from doctriage.roles import OPERATOR
 from tests import world
 
-EXAMPLES = 10
+EXAMPLES = int(os.environ.get("DOCTRIAGE_FUZZ_EXAMPLES", 10))
 
 
 @pytest.fixture(autouse=True)
@@ -26,10 +28,21 @@ def no_lookups(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", local_only)
 
 
+def closing_responses(app):
+    """As a real server does, and schemathesis does not."""
+
+    def serve(environ, start_response):
+        body, status, headers = run_wsgi_app(app, environ, buffered=True)
+        start_response(status, headers.to_wsgi_list())
+        return body
+
+    return serve
+
+
 def test_no_request_that_the_spec_suggests_or_forbids_gets_a_server_error(app, trained):
     classifying.classify(trained, [world.story("0", "grain")])
     headers = {"Authorization": f"Bearer {keys.create(trained, OPERATOR, 'fuzzing', 'admin')}"}
-    schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", app)
+    schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", closing_responses(app))
     checks = [schemathesis.checks.not_a_server_error, schemathesis.checks.response_schema_conformance]
     reached, faults = set(), {}
 
@@ -49,6 +62,6 @@ def test_no_request_that_the_spec_suggests_or_forbids_gets_a_server_error(app, t
 
             call()
 
-    assert faults == {}
+    assert not faults, "\n".join(map(str, faults.items()))
     assert {200, 422} <= reached
     assert 401 not in reached

@@ -4,7 +4,6 @@ import logging
 import resource
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
 
 import pytest
 import requests
@@ -22,10 +21,10 @@ from tests import processes
 
 def fill_up(send):
     """The number of documents that were taken, and the answer to the first that was not."""
-    for number in count():
+    for number in range(500):
         if (response := send({"id": str(number), "text": f"{number} " * 20_000})).status_code != 200:
             return number, response
-        assert number < 500
+    raise AssertionError("there was room for everything")
 
 
 def assert_whole(project, documents):

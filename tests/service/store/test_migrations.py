@@ -21,7 +21,8 @@ revision, down_revision = "9000", "{head}"
 
 def upgrade():
     recreate = "always" if op.get_bind().dialect.name == "sqlite" else "auto"
-    with op.batch_alter_table("projects", recreate=recreate, table_kwargs={{"sqlite_autoincrement": True}}) as batch:
+    options = dict(sqlite_autoincrement=True)
+    with op.batch_alter_table("projects", recreate=recreate, table_kwargs=options) as batch:
         batch.add_column(sa.Column("colour", sa.Text))
     {then}
 """
