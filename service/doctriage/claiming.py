@@ -20,6 +20,7 @@ OVERDUE = timedelta(days=1)
 # Audits and overdue items each get this share of claims while any wait, so neither starves.
 _LANE_SHARE = 0.3
 _SHORTLIST = 6
+_BACKLOG = 50
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Task:
     document: Document
     revision: int
     decision: Decided | None
+    suggestion: tuple[str, ...]
     reason: str
     note: str
     shortlist: tuple[str, ...]
@@ -62,7 +64,19 @@ def lease(project: Project, tx: Transaction, actor: Actor, item: Item) -> Task:
     [stored] = store.documents.by_pk(tx, [item.document]).values()
     decision = None if item.blind else stored.decided(project.scheme)
     shortlist = _shortlist(project, stored, shuffled=item.blind)
-    return Task(stored.document, stored.revision, decision, item.reason, item.note, shortlist, until)
+    suggested = suggestion(project, stored, item)
+    return Task(
+        stored.document, stored.revision, decision, suggested, item.reason, item.note, shortlist, until
+    )
+
+
+def suggestion(project: Project, stored: StoredDocument, item: Item) -> tuple[str, ...]:
+    """What people last said or, if they have not, the best guess. A blind item has none."""
+    if item.blind:
+        return ()
+    if stored.machine and stored.source not in ("person", "import"):
+        return project.scheme.current(stored.machine.best_guess)
+    return project.scheme.current(stored.labels or ())
 
 
 def look_up(project: Project, actor: Actor, id: str) -> View:
@@ -90,10 +104,14 @@ def _candidates(project: Project, tx: Transaction, actor: Actor, wanted: Filter)
     oldest = store.queue.first_free(tx, wanted, actor.name)
     patience = min(OVERDUE, (project.settings["review_deadline"] or 2 * OVERDUE) / 2)
     overdue = oldest and lane > 1 - _LANE_SHARE and tx.now - oldest.created_at > patience
-    # Before the first model, ranks are random: a varied sample teaches more than the first arrivals.
-    if oldest and project.settings["review_order"] == "useful" and not overdue:
+    if oldest and not overdue and (project.settings["review_order"] == "useful" or _is_starting(project, tx)):
         yield store.queue.first_free(tx, wanted, actor.name, by_rank=True)
     yield oldest
+
+
+def _is_starting(project: Project, tx: Transaction) -> bool:
+    """Before the first model ranks are random, and a varied sample of a backlog teaches more than its head."""
+    return project.model_version is None and store.projects.get(tx).waiting > _BACKLOG
 
 
 def _forgotten_lease(tx: Transaction, actor: Actor, holding: Collection[str]) -> Item | None:

@@ -6,21 +6,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import regex
 
 from doctriage import store
 from doctriage.project import Project
 from doctriage.store.readings import Arrival
 from doctriage.training_set import Provenance
+from doctriage.word_sets import words_of
 
 RECENT, EARLIER, FEWEST = 400, 1600, 100
 # The signals are looked at again and again, so it takes many standard errors to raise an alarm.
 ALARMING, CALM = 4.5, 3.0
 _SMALLEST_SHIFT = 0.08
 _TERMS_SHOWN = 12
-_CHARACTERS_READ = 1000
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_WORD = regex.compile(rf"[{_UNSPACED}]{{2}}|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]{{3,}}", regex.V1)
 
 
 @dataclass(frozen=True)
@@ -50,9 +47,7 @@ def look(project: Project) -> Drift | None:
         return None
     with project.read() as tx:
         texts = store.documents.contents(tx, [arrival.document for arrival in recent + earlier])
-    words = {
-        pk: set(_WORD.findall(f"{d.title} {d.text[:_CHARACTERS_READ]}".casefold())) for pk, d in texts.items()
-    }
+    words = {pk: words_of(document) for pk, document in texts.items()}
     words_before, words_now = ([words[a.document] for a in window] for window in (earlier, recent))
 
     labels_before, labels_now = (

@@ -7,6 +7,7 @@ from doctriage import store
 from doctriage.project import Project
 from doctriage.promise import AUDITS_KEPT
 from doctriage.revising import revise
+from doctriage.roles import SYSTEM
 from doctriage.store import Transaction
 from doctriage.store.documents import Revision
 from doctriage.store.queue import Filter, Item, Kind
@@ -36,7 +37,9 @@ def release_overdue(project: Project) -> None:
                 for stored in store.documents.by_pk(tx, _still_free(tx, items)).values()
                 if (machine := stored.machine) and not any(rule.action == "review" for rule in machine.rules)
             ]
-            _drop(tx, revise(tx, revisions))
+            _drop(tx, released := revise(tx, revisions))
+            for pk in released:
+                store.changes.log(tx, SYSTEM.name, "released it at the deadline", document=pk)
 
 
 def _older_than(project: Project, kind: Kind, moment: datetime) -> Iterator[list[Item]]:

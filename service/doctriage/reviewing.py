@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from doctriage import store
 from doctriage.decisions import Decided, Decision
-from doctriage.documents import Document
+from doctriage.documents import Document, clean_text
 from doctriage.errors import ConflictError, InvalidInputError, NotFoundError
 from doctriage.project import Project
 from doctriage.revising import revise
@@ -20,7 +20,7 @@ _LABELS_TAGGED = 10
 
 
 def find(tx: Transaction, id: str) -> StoredDocument:
-    stored = store.documents.by_id(tx, [id]).get(id) if "\x00" not in id else None
+    stored = store.documents.by_id(tx, [clean_text(id)]).get(id)
     if stored is None or stored.status == "deleted":
         raise NotFoundError(f"There is no document {id[:80]!r} in this project.")
     return stored
@@ -56,12 +56,14 @@ def answer(
         if item and item.kind == "second" and standing and standing.author != actor.name:
             _second_opinion(project, tx, actor, stored, standing, chosen)
             return _answered(stored, chosen)
-        _record(tx, [stored], chosen, actor.name, item.kind if item else "correction")
+        kind = item.kind if item and item.kind != "second" else "correction"
+        leaves = project.scheme.leaves(chosen)
+        _record(tx, [stored], leaves, actor.name, kind)
         twins = [twin.document for twin in _waiting_twins(tx, actor, stored)]
-        _record(tx, list(store.documents.by_pk(tx, twins).values()), chosen, actor.name, "copy")
+        _record(tx, list(store.documents.by_pk(tx, twins).values()), leaves, actor.name, "copy")
         rate = project.settings["second_review_rate"]
         if item and item.kind in ("review", "audit") and rate and project.service.random.random() < rate:
-            _ask_for_second_opinion(project, tx, actor, stored)
+            ask_for_second_opinion(project, tx, actor.name, stored)
         return _answered(find(tx, id), chosen)
 
 
@@ -73,7 +75,7 @@ def copy_answers(project: Project, tx: Transaction, items: Sequence[NewItem]) ->
         if original := given.get(item.fingerprint):
             [stored] = store.documents.by_pk(tx, [item.document]).values()
             labels = project.scheme.current(original.labels)
-            _record(tx, [stored], labels, original.author, "copy")
+            _record(tx, [stored], project.scheme.leaves(labels), original.author, "copy")
             copied[stored.document.id] = _answered(find(tx, stored.document.id), labels)
     return copied
 
@@ -174,6 +176,7 @@ def _check_turn(
 def _record(
     tx: Transaction, documents: Sequence[StoredDocument], labels: tuple[str, ...], author: str, kind: str
 ) -> None:
+    """Ancestors are left out of `labels`, so that a label can later move to another parent."""
     pks = revise(
         tx, [Revision(stored, stored.document, "reviewed", labels, "person") for stored in documents]
     )
@@ -195,12 +198,13 @@ def _waiting_twins(tx: Transaction, actor: Actor, stored: StoredDocument) -> lis
     return [t for t in twins if t.kind in ("review", "audit") and t.holder(tx.now) in (None, actor.name)]
 
 
-def _ask_for_second_opinion(project: Project, tx: Transaction, actor: Actor, stored: StoredDocument) -> None:
+def ask_for_second_opinion(project: Project, tx: Transaction, first: str, stored: StoredDocument) -> None:
+    store.queue.remove(tx, [stored.pk])
     rank = project.service.random.random()
     store.queue.add(
         tx, [NewItem(stored.pk, stored.document.fingerprint, "second", "second", True, rank=rank)]
     )
-    store.queue.bar(tx, store.queue.of_documents(tx, [stored.pk])[stored.pk].pk, actor.name, until=None)
+    store.queue.bar(tx, store.queue.of_documents(tx, [stored.pk])[stored.pk].pk, first, until=None)
 
 
 def _second_opinion(
@@ -214,7 +218,15 @@ def _second_opinion(
     """The first answer stands until an editor says otherwise."""
     fingerprint = stored.document.fingerprint
     opinion = NewAnswer(
-        stored.pk, stored.revision, fingerprint, chosen, "person", actor.name, "second", None, False
+        stored.pk,
+        stored.revision,
+        fingerprint,
+        project.scheme.leaves(chosen),
+        "person",
+        actor.name,
+        "second",
+        None,
+        False,
     )
     store.answers.add(tx, [opinion])
     store.queue.remove(tx, [stored.pk])

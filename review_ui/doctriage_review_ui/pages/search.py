@@ -3,7 +3,7 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import bulk_labelling, relevance, searching
+from doctriage import bulk_labelling, relevance, reopening, searching
 from doctriage.errors import InvalidInputError
 from doctriage.figures import count
 from doctriage.project import Project
@@ -71,8 +71,6 @@ def label_results(project: Project, actor: Actor) -> ResponseReturnValue:
 @page("POST", "/search/queue", "edit")
 def queue_results(project: Project, actor: Actor) -> ResponseReturnValue:
     ids = list(_chosen())
-    from doctriage import reopening
-
     reopening.reopen(project, actor, ids, note=f"Found by searching for {request.args['q']}")
     flash(f"Queued {count(len(ids), 'document')} for review.")
     return _back()

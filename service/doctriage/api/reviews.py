@@ -3,22 +3,38 @@
 from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
-from doctriage import claiming, reviewing
+from doctriage import claiming, leases, reopening, reviewing
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import DecisionOut, DocumentOut, Input, Serial, document_json
+from doctriage.documents import clean_text
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage.scheme import MAX_LABELS
+from doctriage.store.queue import Filter
 
 
 class TaskOut(BaseModel):
     document: DocumentOut
     revision: int = Field(description="Send this back with the answer.")
     decision: DecisionOut | None = Field(description="Null for an item that is reviewed blind.")
+    suggestion: list[str] = Field(description="Empty for a blind item.")
     reason: str
     note: str
     shortlist: list[str] = Field(description="Likely labels. For a blind item, in no telling order.")
     leased_until: str
+
+
+class Wanted(Input):
+    label: str | None = Field(None, description="Only items where this label is in question.")
+    reason: str | None = Field(None, description="Only items with this reason's code.")
+
+
+class Leases(Input):
+    ids: list[str]
+
+
+class NoteIn(Input):
+    note: str = ""
 
 
 class AnswerIn(Input):
@@ -27,11 +43,16 @@ class AnswerIn(Input):
 
 
 @route("POST", "/reviews/claim", "review", "Reviews")
+@routes.input(Wanted, location="query", arg_name="query")
 @routes.output(TaskOut)
 @routes.doc(responses={204: "No item is free"})
-def claim(project: Project, actor: Actor) -> Response:
-    """Lease the next item, audits included"""
-    if (task := claiming.claim(project, actor)) is None:
+def claim(project: Project, actor: Actor, query: Wanted) -> Response:
+    """Lease the next item, audits included
+
+    The lease lasts five minutes unless it is renewed.
+    """
+    labels = [project.scheme.require(query.label).name] if query.label else []
+    if (task := claiming.claim(project, actor, Filter(labels, clean_text(query.reason or "")))) is None:
         return Response(status=204)
     shown = {
         "document": document_json(task.document),
@@ -51,3 +72,37 @@ def put_labels(project: Project, actor: Actor, id: str, body: AnswerIn) -> Respo
     revision.
     """
     return jsonify(reviewing.answer(project, actor, id, body.labels, body.revision).to_json())
+
+
+@route("POST", "/reviews/renew", "review", "Reviews")
+@routes.input(Leases, arg_name="body")
+@routes.output(Leases)
+def renew_leases(project: Project, actor: Actor, body: Leases) -> Response:
+    """Renew leases, and learn which are still yours"""
+    return jsonify(ids=leases.renew(project, actor, body.ids))
+
+
+@route("POST", "/documents/<path:id>/skip", "review", "Reviews")
+@routes.output({}, status_code=204)
+def skip_item(project: Project, actor: Actor, id: str) -> Response:
+    """Leave an item to others for an hour"""
+    leases.skip(project, actor, id)
+    return Response(status=204)
+
+
+@route("POST", "/documents/<path:id>/flag", "review", "Reviews")
+@routes.input(NoteIn, arg_name="body")
+@routes.output({}, status_code=204)
+def flag_item(project: Project, actor: Actor, id: str, body: NoteIn) -> Response:
+    """Hand an item to the editors, with a note"""
+    reopening.flag(project, actor, id, body.note)
+    return Response(status=204)
+
+
+@route("POST", "/documents/<path:id>/reopen", "review", "Reviews")
+@routes.input(NoteIn, arg_name="body")
+@routes.output({}, status_code=204)
+def reopen_document(project: Project, actor: Actor, id: str, body: NoteIn) -> Response:
+    """Put any document in the queue"""
+    reopening.reopen(project, actor, [id], body.note)
+    return Response(status=204)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from flask import Response, jsonify
 from pydantic import BaseModel, Field, StrictBool
 
-from doctriage import bulk_labelling, relevance, searching
+from doctriage import bulk_labelling, relevance, reopening, searching
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import Input, Serial
 from doctriage.project import Project
@@ -120,7 +120,5 @@ def label_results(project: Project, actor: Actor, body: BulkLabelsIn) -> Respons
 @routes.output({}, status_code=204)
 def queue_results(project: Project, actor: Actor, body: BulkQueueIn) -> Response:
     """Put several documents in the review queue"""
-    from doctriage import reopening
-
     reopening.reopen(project, actor, body.ids, note=body.note)
     return Response(status=204)

@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 import click
 
-from doctriage import bulk_labelling, indexing, relevance, searching
+from doctriage import bulk_labelling, indexing, relevance, reopening, searching
 from doctriage.cli.output import json_option, progress_bar, say, show_json, show_table
 from doctriage.cli.session import Session, with_session
 from doctriage.figures import count
@@ -64,8 +64,6 @@ def search(
             say(f"Left {id} alone. {reason}")
         say(f"Labelled {count(len(done.labelled), 'document')}.")
     if queue and revisions:
-        from doctriage import reopening
-
         reopening.reopen(project, OPERATOR, list(revisions), note=f"Found by searching for {' '.join(query)}")
         say(f"Queued {count(len(revisions), 'document')} for review.")
 

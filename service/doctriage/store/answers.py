@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, or_, select, true
 
 from doctriage.decisions import Source
 from doctriage.store.database import Transaction, build
@@ -98,6 +98,20 @@ def labelled(tx: Transaction) -> list[Labelled]:
         .order_by(answers.c.pk)
     )
     return [build(Labelled, row) for row in tx.run(query)]
+
+
+def latest_documents(tx: Transaction, limit: int) -> list[int]:
+    query = select(answers.c.document).where(answers.c.project == tx.project, answers.c.standing == true())
+    return list(tx.run(query.order_by(answers.c.pk.desc()).limit(limit)).scalars())
+
+
+def by_reviewers(tx: Transaction, since: datetime, limit: int) -> list[Answer]:
+    """The latest answers that people gave one by one, oldest first."""
+    given = (answers.c.created_at >= since, answers.c.kind.not_in(["import", "copy"]))
+    query = (
+        select(answers).where(*_unretracted(tx), *given).order_by(answers.c.created_at.desc()).limit(limit)
+    )
+    return sorted((build(Answer, row) for row in tx.run(query)), key=lambda answer: answer.pk)
 
 
 def count_after(tx: Transaction, pk: int = 0) -> int:

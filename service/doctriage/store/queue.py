@@ -124,9 +124,13 @@ def lease(tx: Transaction, document: int, reviewer: str | None, until: datetime 
 
 
 def bar(tx: Transaction, item: int, reviewer: str, until: datetime | None) -> None:
-    """Keep an item from one reviewer, for a while or for good."""
+    """Keep an item from one reviewer, for a while or for good. A bar for good is never shortened."""
     statement = tx.upsert(bars).values(item=item, reviewer=reviewer, until=until)
-    tx.run(statement.on_conflict_do_update(index_elements=["item", "reviewer"], set_={"until": until}))
+    tx.run(
+        statement.on_conflict_do_update(
+            index_elements=["item", "reviewer"], set_={"until": until}, where=bars.c.until.is_not(None)
+        )
+    )
 
 
 def _matching(tx: Transaction, wanted: Filter) -> Select[Any]:
