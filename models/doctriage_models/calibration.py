@@ -1,10 +1,12 @@
 """Margins to log-odds, by one logistic regression that all labels share."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from doctriage_models.arrays import Floats, Sparse, compiled
+from doctriage_models.scorers import product
 
 # What the regression sees of one label in one document, with the coefficient it has before any
 # evidence: a margin of 1 is then right about 19 times in 20.
@@ -44,6 +46,24 @@ class LabelFacts(NamedTuple):
     name_recall: Floats
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """`names` has a row for each feature: the share of each label's name that the feature makes up."""
+
+    names: Sparse
+    facts: LabelFacts
+    coefficients: Floats
+
+    def scores(self, rows: Sparse, margins: Floats) -> Floats:
+        return _scores(
+            margins, product(rows, self.names, margins.shape[1], True), self.facts, self.coefficients
+        )
+
+    def inputs(self, rows: Sparse, margins: Floats) -> Floats:
+        """What the regression sees, by document, label and input."""
+        return _inputs(margins, product(rows, self.names, margins.shape[1], True), self.facts)
+
+
 @compiled
 def _fill(margins: Floats, named: Floats, facts: LabelFacts, inputs: Floats) -> None:
     labels, top = len(margins), np.argmax(margins)
@@ -76,8 +96,7 @@ def _fill(margins: Floats, named: Floats, facts: LabelFacts, inputs: Floats) -> 
 
 
 @compiled
-def inputs_of(margins: Floats, named: Floats, facts: LabelFacts) -> Floats:
-    """The regression's inputs by document, label and input. `named` is the share of a name found."""
+def _inputs(margins: Floats, named: Floats, facts: LabelFacts) -> Floats:
     inputs = np.empty((margins.shape[0], margins.shape[1], INPUTS), np.float32)
     for row in range(len(margins)):
         _fill(margins[row], named[row], facts, inputs[row])
@@ -85,7 +104,7 @@ def inputs_of(margins: Floats, named: Floats, facts: LabelFacts) -> Floats:
 
 
 @compiled
-def calibrate(margins: Floats, named: Floats, facts: LabelFacts, coefficients: Floats) -> Floats:
+def _scores(margins: Floats, named: Floats, facts: LabelFacts, coefficients: Floats) -> Floats:
     scores = np.zeros(margins.shape, np.float32)
     inputs = np.empty((margins.shape[1], INPUTS), np.float32)
     for row in range(len(margins)):

@@ -30,12 +30,12 @@ class Dataset:
         examples: Sequence[Example],
         options: TrainingOptions,
         progress: Progress,
-        cache: VectorCache | None,
+        cache: VectorCache,
     ):
         self.options, self.progress = options, progress
         self.encoder = Encoder.open(options.encoder) if options.encoder else None
         self._examples = examples
-        self._cache = _MemoryCache() if cache is None else cache
+        self._cache = cache
         self._streams = options.learner == "streaming"
         self._read()
         self.width = len(self.vocabulary.keys) + (self.encoder.width if self.encoder else 0)
@@ -60,9 +60,6 @@ class Dataset:
             own = slice(starts[start], starts[end])
             rows = Sparse(starts[start : end + 1] - starts[start], columns[own], values[own])
             yield np.arange(start, end), Features(rows, words[start:end], known[start:end])
-
-    def features_of(self, rows: range) -> Features:
-        return self._features(self._examples[rows.start : rows.stop])
 
     @cached_property
     def _whole(self) -> Features:
@@ -97,7 +94,7 @@ class Dataset:
         shared: dict[frozenset[str], frozenset[str]] = {}
         self.label_sets: list[frozenset[str]] = []
         self._entries = 0
-        facts, groups = [np.empty((0, 3))], [np.empty(0, np.uint64)]
+        facts, groups = [np.empty((0, 4))], [np.empty(0, np.uint64)]
         total = len(self._examples)
         for batch in batches(self._examples):
             bags = bags_of(batch, self.options)
@@ -105,13 +102,15 @@ class Dataset:
             self._entries += len(bags.keys)
             self.label_sets += [shared.setdefault(each.labels, each.labels) for each in batch]
             facts.append(
-                np.array([(e.weight, e.weak, e.date.timestamp() if e.date else np.nan) for e in batch])
+                np.array(
+                    [(e.weight, e.weak, e.guessed, e.date.timestamp() if e.date else np.nan) for e in batch]
+                )
             )
             sums = np.append(np.uint64(0), np.where(bags.keys & ZONE_BITS == WORDS, bags.keys, 0).cumsum())
             groups.append(np.diff(sums[bags.starts]))
             self.progress("reading", len(self.label_sets), total)
-        self.weights, weak, self.dates = np.concatenate(facts).T.copy()
-        self.weak, self.groups = weak > 0, np.concatenate(groups)
+        self.weights, weak, guessed, self.dates = np.concatenate(facts).T.copy()
+        self.weak, self.guessed, self.groups = weak > 0, guessed > 0, np.concatenate(groups)
         self.labels = tuple(sorted(set().union(*shared)))
         self.vocabulary = counter.vocabulary(len(self), limit)
         self._check()
@@ -185,7 +184,9 @@ class _FeatureCounter:
         self._keys, self._counts = self._keys[chosen], self._counts[chosen]
 
 
-class _MemoryCache:
+class MemoryCache:
+    """Stands in where the caller keeps no vectors, so that one run encodes a document once."""
+
     def __init__(self) -> None:
         self._vectors: dict[str, bytes] = {}
 

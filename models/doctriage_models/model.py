@@ -5,51 +5,38 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from doctriage_models.arrays import Floats, Sparse
 from doctriage_models.attribution import Attribution
-from doctriage_models.calibration import LabelFacts, calibrate
+from doctriage_models.calibration import Calibration
 from doctriage_models.encoder import Encoder
 from doctriage_models.examples import Document
 from doctriage_models.explanations import Explanation
 from doctriage_models.features import Features, Vocabulary, bags_of, batches
 from doctriage_models.options import Mode, TrainingOptions
-from doctriage_models.scorers import Scorer, product
+from doctriage_models.scorers import Scorer
 from doctriage_models.scores import Scores
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Nothing in it changes after training, so threads may share one.
-
-    `options` name the learner that was used, where `auto` was asked for. `names` has a row for each
-    feature: the share of each label's name that the feature makes up.
-    """
+    """Threads may share one. Where `auto` was asked for, `options` name the learner that it chose."""
 
     labels: tuple[str, ...]
     options: TrainingOptions
     vocabulary: Vocabulary = field(repr=False)
     encoder: Encoder | None = field(repr=False)
     scorer: Scorer = field(repr=False)
-    names: Sparse = field(repr=False)
-    facts: LabelFacts = field(repr=False)
-    coefficients: Floats = field(repr=False)
+    calibration: Calibration = field(repr=False)
 
     @property
     def mode(self) -> Mode:
         return self.options.mode
 
     def score(self, documents: Iterable[Document]) -> Scores:
-        parts = [self.score_features(self._features(batch)) for batch in list(batches(documents)) or [[]]]
+        parts = [self._score(batch) for batch in list(batches(documents)) or [[]]]
         if len(parts) == 1:
             return parts[0]
         columns = zip(*((part.margins, part.scores, part.known, part.words) for part in parts), strict=True)
         return Scores(self.labels, self.mode, *map(np.concatenate, columns))
-
-    def score_features(self, features: Features) -> Scores:
-        margins = self.scorer.margins(features.rows)
-        named = product(features.rows, self.names, len(self.labels), True)
-        scores = calibrate(margins, named, self.facts, self.coefficients)
-        return Scores(self.labels, self.mode, margins, scores, features.known, features.words)
 
     def explain(self, document: Document, labels: Iterable[str]) -> dict[str, Explanation]:
         """An explanation for each of the labels that the model has."""
@@ -74,6 +61,11 @@ class Model:
         from doctriage_models.model_file import read
 
         return read(data)
+
+    def _score(self, documents: Sequence[Document]) -> Scores:
+        rows, words, known = self._features(documents)
+        margins = self.scorer.margins(rows)
+        return Scores(self.labels, self.mode, margins, self.calibration.scores(rows, margins), known, words)
 
     def _features(self, documents: Sequence[Document]) -> Features:
         vectors = self.encoder.encode(documents) if self.encoder else None

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from doctriage_models.archive import Arrays, pack, unpacked
 from doctriage_models.arrays import Floats, Sparse
-from doctriage_models.calibration import INPUTS, LabelFacts
+from doctriage_models.calibration import INPUTS, Calibration, LabelFacts
 from doctriage_models.encoder import Encoder
 from doctriage_models.features import Vocabulary
 from doctriage_models.model import Model
@@ -29,9 +29,9 @@ def write(model: Model) -> bytes:
     parts = {
         "keys": model.vocabulary.keys,
         "idf": model.vocabulary.idf,
-        "names": model.names,
-        "calibration": model.coefficients,
-        **model.facts._asdict(),
+        "names": model.calibration.names,
+        "calibration": model.calibration.coefficients,
+        **model.calibration.facts._asdict(),
         **{name: part for name, part in vars(scorer).items() if name != "kernel"},
     }
     arrays: dict[str, NDArray[Any]] = {}
@@ -65,9 +65,11 @@ def read(data: bytes) -> Model:
             Vocabulary(keys, _floats(arrays, "idf", len(keys)), float(manifest["unseen_idf"])),
             encoder,
             _scorer(manifest["kernel"], arrays, width, len(labels)),
-            _sparse(arrays, "names", width, len(labels)),
-            LabelFacts(together=_sparse(arrays, "together", len(labels), len(labels)), **facts),
-            _floats(arrays, "calibration", INPUTS),
+            Calibration(
+                _sparse(arrays, "names", width, len(labels)),
+                LabelFacts(together=_sparse(arrays, "together", len(labels), len(labels)), **facts),
+                _floats(arrays, "calibration", INPUTS),
+            ),
         )
 
 

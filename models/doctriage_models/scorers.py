@@ -1,13 +1,19 @@
 """The two stored forms of a learner: a weight matrix, and support vectors."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from doctriage_models.arrays import Floats, Sparse, compiled
 
 Kernel = Literal["polynomial", "rbf"]
+
+
+class Margins(Protocol):
+    def margins(self, rows: Sparse) -> Floats:
+        """Documents by labels, on an SVM's scale: about 1 for a clear yes and −1 for a clear no."""
+        ...
 
 
 @dataclass(frozen=True)

@@ -18,27 +18,46 @@ class Split:
     test: Mask
 
 
-def folds(data: Dataset, count: int = FOLDS) -> list[Split]:
+@dataclass(frozen=True)
+class Plan:
+    everything: Mask
+    folds: list[Split]
+    forward: Split | None
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Plan":
+        return cls(data.weights > 0, _folds(data), _forward(data))
+
+    @property
+    def splits(self) -> list[Split]:
+        return [*self.folds, self.forward] if self.forward else self.folds
+
+    @property
+    def row_sets(self) -> list[Mask]:
+        """The rows of the model that is kept, then those of each split's model."""
+        return [self.everything, *(split.train for split in self.splits)]
+
+
+def _folds(data: Dataset) -> list[Split]:
     """Duplicates stay together, and each label is dealt round the folds, whatever order it came in."""
     _, first, group = np.unique(data.groups, return_index=True, return_inverse=True)
     shuffled = np.random.default_rng(data.options.seed).permutation(len(first))
     tested = np.bincount(group, ~data.weak) > 0
     dealt = np.empty(len(first), np.int64)
-    dealt[np.lexsort((shuffled, _rarest_label(data)[first], ~tested))] = np.arange(len(first)) % count
+    dealt[np.lexsort((shuffled, _rarest_label(data)[first], ~tested))] = np.arange(len(first)) % FOLDS
     fold = np.where(tested, dealt, -1)[group]
-    splits = [
-        Split((fold != each) & (data.weights > 0), (fold == each) & ~data.weak) for each in range(count)
-    ]
+    usable = (data.weights > 0) & ~data.guessed
+    splits = [Split((fold != each) & usable, (fold == each) & ~data.weak) for each in range(FOLDS)]
     return [split for split in splits if split.test.any()]
 
 
-def forward(data: Dataset) -> Split | None:
+def _forward(data: Dataset) -> Split | None:
     """The latest documents against the rest, if enough have dates that differ."""
     dated = ~np.isnan(data.dates) & ~data.weak
     if dated.sum() < MIN_FORWARD / FORWARD_SHARE:
         return None
     late = data.dates > np.quantile(data.dates[dated], 1 - FORWARD_SHARE)
-    train = ~late & (data.weights > 0)
+    train = ~late & (data.weights > 0) & ~data.guessed
     test = late & dated & ~np.isin(data.groups, data.groups[train])
     return Split(train, test) if test.sum() >= MIN_FORWARD else None
 

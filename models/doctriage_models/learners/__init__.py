@@ -1,20 +1,31 @@
 """The learners. Each fits one scorer for each set of rows; the first set holds all the others."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from doctriage_models.arrays import Mask
 from doctriage_models.dataset import Dataset
 from doctriage_models.errors import ModelError
-from doctriage_models.learners import svm
+from doctriage_models.learners import average, kernels, logistic, naive_bayes, rocchio, streaming, svm
+from doctriage_models.learners.one_vs_rest import one_vs_rest
+from doctriage_models.learners.relevance import fit_lines
+from doctriage_models.options import TrainingOptions
 from doctriage_models.scorers import Scorer
 
-Learner = Callable[[Dataset, Sequence[Mask]], Sequence[Scorer]]
+Learner = Callable[[Dataset, Sequence[Mask], TrainingOptions], Sequence[Scorer]]
 
 _LEARNERS: dict[str, Learner] = {
-    "svm": svm.fit,
+    "svm": partial(one_vs_rest, svm.fit_label),
+    "logistic": partial(one_vs_rest, partial(fit_lines, logistic.solve)),
+    "naive_bayes": partial(one_vs_rest, partial(fit_lines, naive_bayes.solve)),
+    "rocchio": partial(one_vs_rest, partial(fit_lines, rocchio.solve)),
+    "average": partial(one_vs_rest, partial(fit_lines, average.solve)),
+    "streaming": streaming.fit,
+    "polynomial": partial(kernels.fit, "polynomial"),
+    "rbf": partial(kernels.fit, "rbf"),
 }
 
-MAX_KERNEL_DOCUMENTS = 15_000
+MAX_KERNEL_DOCUMENTS = 12_000
 MAX_DOCUMENTS_IN_MEMORY = 500_000
 
 
@@ -28,5 +39,5 @@ def check_size(learner: str, documents: int) -> None:
         )
 
 
-def fit(data: Dataset, row_sets: Sequence[Mask]) -> Sequence[Scorer]:
-    return _LEARNERS[data.options.learner](data, row_sets)
+def fit(data: Dataset, row_sets: Sequence[Mask], options: TrainingOptions) -> Sequence[Scorer]:
+    return _LEARNERS[options.learner](data, row_sets, options)

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from doctriage_models.arrays import Floats, Integers, Mask, Sparse
 from doctriage_models.dataset import Dataset
+from doctriage_models.options import TrainingOptions
 from doctriage_models.scorers import WeightMatrix
 
 # Starting worker processes takes about as long as this many feature values times labels.
@@ -63,11 +64,13 @@ FitLabel = Callable[[Problem, Mask], list[Line]]
 """Given which documents have the label, a line for each set of rows."""
 
 
-def one_vs_rest(fit_label: FitLabel, data: Dataset, row_sets: Sequence[Mask]) -> list[WeightMatrix]:
+def one_vs_rest(
+    fit_label: FitLabel, data: Dataset, row_sets: Sequence[Mask], options: TrainingOptions
+) -> list[WeightMatrix]:
     matrix = data.matrix
     sizes = np.diff(matrix.starts)
     frequencies = [np.bincount(matrix.columns[rows.repeat(sizes)], minlength=data.width) for rows in row_sets]
-    text_width, options = len(data.vocabulary.keys), data.options
+    text_width = len(data.vocabulary.keys)
     problem = Problem(
         matrix, data.width, text_width, data.weights, row_sets, frequencies, options.C, options.seed
     )
