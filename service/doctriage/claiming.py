@@ -110,7 +110,7 @@ def _candidates(project: Project, tx: Transaction, actor: Actor, wanted: Filter)
 
 
 def _is_starting(project: Project, tx: Transaction) -> bool:
-    """Before the first model ranks are random, and a varied sample of a backlog teaches more than its head."""
+    """Before the first model ranks are random: a varied sample teaches more than a backlog's head."""
     return project.model_version is None and store.projects.get(tx).waiting > _BACKLOG
 
 

@@ -45,7 +45,7 @@ class _Index:
 
 
 def similar(project: Project, document: Document) -> list[Similar]:
-    """Never the same content, nor anything still in the queue, since either could give away a blind answer."""
+    """Never the same content, nor anything in the queue, since either could give away a blind answer."""
     index = project.remember("similar", project.now().timestamp() // _REBUILT_EVERY, lambda: _Index(project))
     nearest = index.nearest(document)
     with project.read() as tx:

@@ -1,17 +1,16 @@
 """Model versions, training by hand, and taking back bad labels."""
 
-from datetime import date, datetime, time, timedelta
 
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from doctriage import model_versions, retracting, retraining
-from doctriage.documents import in_utc
 from doctriage.errors import InvalidInputError
 from doctriage.figures import count
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage_review_ui.access import page
+from doctriage_review_ui.queue_filter import start_of
 
 _NUMBER = "int(max=2147483647)"
 
@@ -55,14 +54,10 @@ def retract_import(project: Project, actor: Actor, number: int) -> ResponseRetur
 
 @page("POST", "/retract/reviewer", "administer")
 def retract_reviewer(project: Project, actor: Actor) -> ResponseReturnValue:
-    try:
-        first, last = (
-            in_utc(datetime.combine(date.fromisoformat(request.form[n]), time())) for n in ("since", "until")
-        )
-        until = last + timedelta(days=1)
-    except (ValueError, OverflowError):
-        raise InvalidInputError("Give both days, like 2031-01-31.") from None
-    return _retracted(retracting.retract_reviewer(project, actor, request.form["name"].strip(), first, until))
+    since, until = start_of(request.form["since"]), start_of(request.form["until"], days_on=1)
+    if since is None:
+        raise InvalidInputError("Give the first day, like 2031-01-31.")
+    return _retracted(retracting.retract_reviewer(project, actor, request.form["name"].strip(), since, until))
 
 
 def _retracted(answers: int) -> ResponseReturnValue:

@@ -1,0 +1,30 @@
+"""The filter that the desk and the queue list share, read from the address."""
+
+from datetime import UTC, date, datetime, time, timedelta
+
+from flask import request
+
+from doctriage.documents import clean_text
+from doctriage.errors import InvalidInputError
+from doctriage.project import Project
+from doctriage.store.queue import Filter
+
+
+def arguments() -> dict[str, str]:
+    given = {name: request.args.get(name, "").strip() for name in ("label", "reason", "since", "until")}
+    return {name: clean_text(value) for name, value in given.items() if value}
+
+
+def wanted(project: Project) -> Filter:
+    given = arguments()
+    labels = [project.scheme.require(given["label"]).name] if "label" in given else []
+    return Filter(
+        labels, given.get("reason"), start_of(given.get("since")), start_of(given.get("until"), days_on=1)
+    )
+
+
+def start_of(day: str | None, days_on: int = 0) -> datetime | None:
+    try:
+        return datetime.combine(date.fromisoformat(day), time(), UTC) + timedelta(days_on) if day else None
+    except (ValueError, OverflowError):
+        raise InvalidInputError("Write the day like 2031-01-31.") from None
