@@ -2,10 +2,11 @@
 
 from apiflask import APIBlueprint
 from flask import Response, current_app, jsonify, request
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from doctriage import metrics, readiness
 from doctriage.api.access import current_service, project_of_key
+
+_PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 probes = APIBlueprint("probes", __name__, enable_openapi=False)
 
@@ -25,6 +26,4 @@ def readyz() -> Response:
 def scrape() -> Response:
     project = project_of_key() if request.authorization else None
     requests = current_app.extensions["doctriage.journal"].families()
-    return Response(
-        metrics.exposition(current_service(), requests, project), content_type=CONTENT_TYPE_PLAIN_0_0_4
-    )
+    return Response(metrics.exposition(current_service(), requests, project), content_type=_PROMETHEUS_TEXT)

@@ -32,7 +32,7 @@ def work(service: Service, queues: Sequence[str], concurrency: int, alive: Calla
     worker = broker.celery.Worker(
         queues=list(queues), concurrency=concurrency, redirect_stdouts=False, **quiet
     )
-    log.info("taking jobs from %s", ", ".join(queues))
+    signals.worker_ready.connect(lambda **_: log.info("taking jobs from %s", ", ".join(queues)), weak=False)
     worker.start()
     raise SystemExit(worker.exitcode)
 
@@ -52,7 +52,7 @@ def beat(service: Service, alive: Callable[[], None]) -> None:
                 log.warning("jobs are waiting: %s", error)
             return _TICK
 
-    log.info("keeping the schedule")
+    signals.beat_init.connect(lambda **_: log.info("keeping the schedule"), weak=False)
     broker.celery.Beat(scheduler_cls=FromTheTable, quiet=True, redirect_stdouts=False).run()
 
 

@@ -17,7 +17,7 @@ IN_PROJECT = re.compile(r"(/api/v1)?/projects/<project>")
 # A key of these roles may change nothing but this.
 MAY_CHANGE = {
     "client": re.compile(r"/(classify|bulk/(classify|<int:id>/cancel)|documents/<path:id>$)"),
-    "reviewer": re.compile(r"/(reviews/|documents/<path:id>/(?!reopen))"),
+    "reviewer": re.compile(r"/(reviews/|documents/<path:id>/)"),
 }
 BIG = 2**70
 

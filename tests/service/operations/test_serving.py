@@ -5,13 +5,15 @@ import shutil
 import signal
 import socket
 import subprocess
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from http.client import HTTPConnection
 
 import pytest
 import requests
 
-from doctriage import keys
+from doctriage import keys, store
 from doctriage.roles import OPERATOR
 from tests import processes, stack
 from tests.processes import command_line, descendants, wait_for
@@ -91,6 +93,22 @@ def test_a_bad_rule_file_stops_the_start(cli, tmp_path, content, cause):
 @pytest.mark.parametrize("command", ["worker", "beat"])
 def test_celery_needs_redis(cli, command):
     assert "DOCTRIAGE_REDIS_URL" in cli(command, status=1).stderr
+
+
+def test_a_worker_and_two_beats_keep_the_schedule_and_stop_when_asked(deployment, project, redis):
+    def monitored():
+        with project.read() as tx:
+            return store.projects.get(tx).monitored_at
+
+    shared = replace(deployment, redis_url=redis.url)
+    with ExitStack() as running:
+        commands = (["worker", "--concurrency", 1], ["beat"], ["beat"])
+        parts = [running.enter_context(processes.doctriage(shared, *command)) for command in commands]
+        wait_for(monitored, "the monitor to run")
+        for part in parts:
+            wait_for(lambda part=part: "jobs.distributed" in part.log.read_text(), "it to start")
+            part.process.terminate()
+        assert [part.process.wait() for part in parts] == [0, 0, 0]
 
 
 @pytest.fixture
