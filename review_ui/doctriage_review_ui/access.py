@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from flask import Blueprint, current_app, flash, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -11,10 +11,10 @@ from werkzeug.exceptions import BadRequest, Unauthorized
 
 from doctriage.accounts import sessions
 from doctriage.accounts.identity import Person
-from doctriage.errors import DoctriageError, ForbiddenError
+from doctriage.errors import DoctriageError
 from doctriage.roles import Right
 from doctriage.service import Service
-from doctriage_review_ui.protection import check_csrf
+from doctriage_review_ui.protection import check_csrf, refuse_other_sites
 
 View = Callable[..., Any]
 
@@ -28,6 +28,11 @@ _MAX_MESSAGE = 700
 def current_service() -> Service:
     service: Service = current_app.extensions["doctriage"]
     return service
+
+
+def current_person() -> Person:
+    person: Person = g.person
+    return person
 
 
 def page(method: str, path: str, right: Right) -> Callable[[View], View]:
@@ -75,14 +80,10 @@ def _site_page(method: str, path: str, admit: Callable[[], tuple[Any, ...]]) -> 
 
 def local_path(address: str | None) -> str | None:
     """The address, if it is a path within this installation."""
-    if not address or not address.isprintable() or "\\" in address or address.startswith("//"):
+    if not address or not address.isprintable() or not address.startswith(f"{request.script_root}/"):
         return None
-    inside = address.startswith(f"{request.script_root}/")
-    return (
-        address
-        if inside and ".." not in address.partition("?")[0].lower().replace("%2e", ".").split("/")
-        else None
-    )
+    path = unquote(address.partition("?")[0])
+    return None if path.startswith("//") or "\\" in path or ".." in path.split("/") else address
 
 
 def _signed_in() -> Person:
@@ -97,32 +98,31 @@ def _is_navigation() -> bool:
     return request.accept_mimetypes.best == "text/html"
 
 
-def _page_of_form() -> str | None:
-    if request.method == "GET" or not _is_navigation():
-        return None
+def _within_site(url: str) -> str | None:
     try:
-        came_from = urlsplit(request.referrer or "")
+        return local_path(urlsplit(url)._replace(scheme="", netloc="").geturl())
     except ValueError:
         return None
-    path = f"{came_from.path}?{came_from.query}".rstrip("?")
-    return local_path(path) if came_from.netloc == request.host else None
+
+
+def _page_of_form() -> str | None:
+    is_form = request.method == "POST" and _is_navigation()
+    return _within_site(request.referrer or "") if is_form else None
 
 
 def _ask_to_sign_in(error: Unauthorized) -> ResponseReturnValue:
     if not _is_navigation():
         return _as_the_app_would(error)
-    if request.method == "GET":
-        here = urlsplit(request.url)
-        back: str | None = f"{here.path}?{here.query}".rstrip("?")
-    else:
-        back = _page_of_form()
-        flash("You had been signed out, so nothing was changed.", "refused")
+    if request.method == "POST":
+        flash("You had been signed out, so nothing was changed. Sign in, then send it again.", "refused")
+        session["interrupted"] = True
+    back = _page_of_form() if request.method == "POST" else _within_site(request.url)
     return redirect(url_for("site.sign_in", next=back), 303)
 
 
 def _return_to_form(error: Exception) -> ResponseReturnValue:
     """Show the cause above the form that was sent; page.js puts back what was typed."""
-    if (isinstance(error, ForbiddenError) and "actor" not in g) or not (back := _page_of_form()):
+    if not (back := _page_of_form()):
         return _as_the_app_would(error)
     message = str(error.description if isinstance(error, BadRequest) else error)
     flash(message if len(message) <= _MAX_MESSAGE else f"{message[:_MAX_MESSAGE]}…", "refused")
@@ -136,6 +136,7 @@ def _as_the_app_would(error: Exception) -> ResponseReturnValue:
 
 
 for _blueprint in (site, pages):
+    _blueprint.before_request(refuse_other_sites)
     _blueprint.register_error_handler(Unauthorized, _ask_to_sign_in)
     _blueprint.register_error_handler(BadRequest, _return_to_form)
     _blueprint.register_error_handler(DoctriageError, _return_to_form)

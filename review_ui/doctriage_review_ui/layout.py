@@ -9,7 +9,6 @@ from flask_wtf.csrf import generate_csrf
 from markupsafe import Markup
 
 from doctriage import figures, health
-from doctriage.errors import DoctriageError
 from doctriage.roles import Right
 from doctriage_review_ui.access import current_service
 
@@ -17,7 +16,7 @@ _MAIN: tuple[tuple[str, str, Right], ...] = (
     ("Dashboard", "/", "edit"),
     ("Review", "/review", "review"),
     ("Queue", "/queue", "review"),
-    ("Search", "/search", "review"),
+    ("Search", "/search", "edit"),
     ("Rules", "/rules", "edit"),
     ("Labels", "/labels", "read"),
     ("Data", "/data", "edit"),
@@ -56,18 +55,13 @@ def install(app: Flask) -> None:
         project_url=project_url,
         main_links=lambda: _links(_MAIN),
         more_links=lambda: _links(_MORE),
-        project_names=project_names,
-        findings=_findings,
+        findings=health.findings,
     )
     app.context_processor(_whereabouts)
 
 
 def project_url(path: str, project: str | None = None) -> str:
     return f"{request.script_root}/projects/{project or g.project.name}{path}"
-
-
-def project_names() -> list[str]:
-    return list(current_service().project_names().values() if g.person.admin else g.person.roles)
 
 
 def _whereabouts() -> dict[str, Any]:
@@ -79,13 +73,6 @@ def _links(entries: tuple[tuple[str, str, Right], ...]) -> list[Link]:
     return [
         Link(text, project_url(path), path == area) for text, path, right in entries if g.actor.may(right)
     ]
-
-
-def _findings() -> list[health.Finding]:
-    try:
-        return health.findings(g.project) if g.actor.may("edit") else []
-    except DoctriageError:
-        return []
 
 
 def _csrf_field() -> Markup:

@@ -3,11 +3,12 @@
 from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask_wtf.csrf import validate_csrf
-from werkzeug.exceptions import BadRequest
+from werkzeug.exceptions import BadRequest, Forbidden
 from wtforms import ValidationError
 
 from doctriage.accounts import sessions, tokens
 
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -47,8 +48,14 @@ def install(app: Flask) -> None:
     app.after_request(_add_headers)
 
 
+def refuse_other_sites() -> None:
+    """Such a form comes without the cookie, so any answer that set a new one would sign the person out."""
+    if request.method not in _SAFE_METHODS and request.headers.get("Sec-Fetch-Site") == "cross-site":
+        raise Forbidden("This form was sent from another site, so nothing was changed.")
+
+
 def check_csrf() -> None:
-    if request.method in ("GET", "HEAD", "OPTIONS"):
+    if request.method in _SAFE_METHODS:
         return
     try:
         validate_csrf(request.headers.get("X-CSRFToken") or request.form.get("csrf_token"))

@@ -1,13 +1,14 @@
 """A project's labels: their names past and present, and their parents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from doctriage.documents import label_key
-from doctriage.errors import InvalidInputError
+from doctriage.errors import InvalidInputError, TooLargeError
 
 MAX_LABELS = 20_000
+MAX_DEPTH = 50
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,18 @@ class Scheme:
             if not label.merged_into and not label.retired
         }
         self._ancestors = {name: tuple(self._climb(name)) for name in self.labels}
+
+    @property
+    def entries(self) -> list[Label]:
+        """Every label ever stored, the merged and the retired included."""
+        return [label for _, label in sorted(self._by_key.items())]
+
+    def changed(self, labels: Iterable[Label]) -> "Scheme":
+        """With these labels added or replaced. Raises if that is no longer a tree within the limits."""
+        scheme = Scheme([*self._by_key.values(), *labels])
+        if len(scheme.labels) > MAX_LABELS:
+            raise TooLargeError(f"A project can have {MAX_LABELS:,} labels. Merge or retire some.")
+        return scheme
 
     def entry(self, name: str) -> Label | None:
         """The label stored under this name, even if it has been merged or retired."""
@@ -68,13 +81,23 @@ class Scheme:
         if label and label.retired:
             raise InvalidInputError(f"The label {name!r} is retired. Choose another, or restore it.")
         if label is None:
-            nearest = get_close_matches(name, self.labels, n=1)
-            hint = f"Did you mean {nearest[0]!r}?" if nearest else "Create it first, on the Labels page."
-            raise InvalidInputError(f"There is no label {name!r}. {hint}")
+            raise InvalidInputError(self.unknown(name))
         return label
 
-    def _climb(self, name: str) -> Iterable[str]:
+    def unknown(self, name: str) -> str:
+        """What to tell someone who named a label that does not exist."""
+        nearest = get_close_matches(name, self.labels, n=1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else "Create it first, on the Labels page."
+        return f"There is no label {name!r}. {hint}"
+
+    def _climb(self, name: str) -> Iterator[str]:
         label: Label | None = self.labels[name]
+        passed = {name}
         while label and label.parent and (label := self.find(label.parent)):
+            if label.name in passed:
+                raise InvalidInputError(f"{label.name!r} would be under itself. Choose another parent.")
+            passed.add(label.name)
+            if len(passed) > MAX_DEPTH:
+                raise TooLargeError(f"{name!r} would be over {MAX_DEPTH} levels deep. Flatten the tree.")
             if not label.retired:
                 yield label.name

@@ -10,12 +10,12 @@ from doctriage.accounts.identity import Person
 from doctriage.errors import InvalidInputError
 from doctriage.service import Service
 from doctriage_review_ui.access import local_path, open_page, personal_page
-from doctriage_review_ui.layout import project_names, project_url
+from doctriage_review_ui.layout import project_url
 
 
 @personal_page("GET", "/")
 def home(service: Service, person: Person) -> ResponseReturnValue:
-    if not (names := project_names()):
+    if not (names := list(person.roles)):
         return redirect(url_for("site.project_list"))
     wanted = [name for name in (request.args.get("project"), "default") if name in names]
     name = (wanted or names)[0]
@@ -33,6 +33,8 @@ def sign_in(service: Service) -> str:
 def check_password(service: Service) -> ResponseReturnValue:
     form = request.form
     token = sessions.sign_in(service, form["name"], form["password"], request.remote_addr or "")
+    if session.pop("interrupted", False):
+        flash("You are signed in again. Nothing was changed, so send the form once more.", "refused")
     return _begin(token, local_path(request.args.get("next")))
 
 

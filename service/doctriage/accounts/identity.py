@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
@@ -47,6 +47,20 @@ def writing(service: Service, project: int = 0) -> Iterator[Transaction]:
     with service.write(project) as tx:
         store.users.lock(tx)
         yield tx
+
+
+def roles_of(tx: Transaction, user: User) -> dict[str, str]:
+    if user.admin:
+        return dict.fromkeys(store.projects.names(tx.connection).values(), "admin")
+    return store.users.roles(tx, user)
+
+
+def log(tx: Transaction, author: str, action: str, user: User) -> None:
+    """A change to an account goes into the log of each project that the account can reach."""
+    reached = roles_of(tx, user)
+    for pk, name in store.projects.names(tx.connection).items():
+        if name in reached:
+            store.changes.log(replace(tx, project=pk), author, action, user.name)
 
 
 def tidy_name(name: str) -> str:

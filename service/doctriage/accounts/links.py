@@ -1,5 +1,7 @@
 """One-time links: the only way to a first password. Each function returns a path or a new session."""
 
+from dataclasses import replace
+
 from doctriage import store
 from doctriage.accounts import identity, sessions, tokens
 from doctriage.errors import ConflictError, NotFoundError
@@ -31,7 +33,8 @@ def create_first_admin(service: Service, token: str, name: str, password: str) -
         if user.password:
             raise ConflictError(f"There is a user named {user.name} already. Choose another name.")
         store.users.update(tx, user, admin=True)
-        store.users.remove_tokens(tx, None, "setup")
+        user = replace(user, admin=True)
+        identity.log(tx, user.name, "became the first admin", user)
         return sessions.set_password(tx, user, hashed)
 
 
@@ -51,7 +54,9 @@ def enter(service: Service, token: str) -> str:
 
 
 def password_link(tx: Transaction, user: User) -> str:
-    store.users.remove_tokens(tx, user, "password")
+    """Until it is used, nothing else lets this user in."""
+    store.users.update(tx, user, password=None)
+    tokens.revoke_all(tx, user)
     return f"/welcome/{tokens.issue(tx, 'password', user)}"
 
 

@@ -19,10 +19,6 @@ TRIES_FOR_ONE_ACCOUNT = 40
 TRIES_FROM_ONE_ADDRESS = 200
 
 
-class ThrottledError(InvalidInputError):
-    """Too many wrong passwords."""
-
-
 def secret(service: Service) -> str:
     """What signs the cookies: the same for every process and host."""
     with service.write() as tx:
@@ -43,7 +39,7 @@ def start(tx: Transaction, user: User) -> str:
 def person(service: Service, session: str) -> Person | None:
     with service.read() as tx:
         user = store.users.token_holder(tx, digest(session), "session")
-        return user and Person(user.name, user.admin, store.users.roles(tx, user))
+        return user and Person(user.name, user.admin, identity.roles_of(tx, user))
 
 
 def sign_out(service: Service, session: str) -> None:
@@ -63,6 +59,8 @@ def set_password(tx: Transaction, user: User, hashed: str) -> str:
     store.users.update(tx, user, password=hashed)
     store.users.forget_attempts(tx, account=_account(user.name))
     tokens.revoke_all(tx, user)
+    if user.admin:
+        store.users.remove_tokens(tx, None, "setup")
     return start(tx, user)
 
 
@@ -87,7 +85,7 @@ def _throttle(tx: Transaction, account: str, address: str) -> None:
         (TRIES_FROM_ONE_ADDRESS, {"address": address}),
     ):
         if store.users.count_attempts(tx, since, **matching) >= limit:
-            raise ThrottledError(
+            raise InvalidInputError(
                 f"Too many wrong passwords. Wait {figures.duration(WINDOW)}, or ask an admin for a new link."
             )
     store.users.add_attempt(tx, account, address, forget_before=since)

@@ -1,15 +1,16 @@
 """The label scheme."""
 
+import json
 from collections.abc import Iterable
 
-from sqlalchemy import select
+from sqlalchemy import Text, cast, func, select
 
 from doctriage.documents import label_key
 from doctriage.errors import TooLargeError
 from doctriage.scheme import MAX_LABELS, Label, Scheme
 from doctriage.store import projects
 from doctriage.store.database import Transaction, build
-from doctriage.store.tables import documents, labels
+from doctriage.store.tables import answers, documents, labels
 
 
 def scheme(tx: Transaction) -> Scheme:
@@ -37,6 +38,13 @@ def ensure(tx: Transaction, names: Iterable[str]) -> list[str]:
         raise TooLargeError(f"A project can have {MAX_LABELS:,} labels. Check that these really are labels.")
     save(tx, map(Label, new.values()))
     return sorted(new.values())
+
+
+def answered(tx: Transaction) -> list[tuple[list[str], int]]:
+    """Each set of labels that stands as an answer, and for how many documents."""
+    names = cast(answers.c.labels, Text)
+    query = select(names, func.count()).where(answers.c.project == tx.project, answers.c.standing)
+    return [(json.loads(text), count) for text, count in tx.run(query.group_by(names))]
 
 
 def has_documents(tx: Transaction) -> bool:

@@ -1,0 +1,115 @@
+"""The tree of labels, and one label's page. A name travels in the query, since it may hold any character."""
+
+import math
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from doctriage import label_tree, labelling
+from doctriage.errors import InvalidInputError
+from doctriage.project import Project
+from doctriage.readers import read_labels
+from doctriage.roles import Actor
+from doctriage_review_ui.access import page
+
+_ROWS = 200
+_MAX_QUERY = 200
+
+
+@page("GET", "/labels", "read")
+def labels(project: Project, actor: Actor) -> str:
+    tree = label_tree.nodes(project, actor)
+    words, show_retired = request.args.get("q", "")[:_MAX_QUERY].strip(), "retired" in request.args
+    under = next((node for node in tree if node.name == request.args.get("under")), None)
+    retired = [node for node in tree if node.retired]
+    if words:
+        rows = label_tree.matching(tree, words)
+    elif show_retired:
+        rows = retired
+    else:
+        branch = [node for node in tree if not node.retired and (not under or under.name in node.path)]
+        rows = label_tree.top_levels(branch, _ROWS)
+    pages = max(1, math.ceil(len(rows) / _ROWS))
+    number = min(max(request.args.get("page", 1, type=int), 1), pages)
+    return render_template(
+        "labels/tree.html",
+        rows=rows[(number - 1) * _ROWS : number * _ROWS],
+        opened={node.parent for node in rows},
+        words=words,
+        under=under,
+        show_retired=show_retired,
+        retired=len(retired),
+        number=number,
+        pages=pages,
+    )
+
+
+@page("GET", "/labels/edit", "edit")
+def label(project: Project, actor: Actor) -> ResponseReturnValue:
+    found = labelling.stored(project.scheme, request.args.get("name", ""))
+    if found.merged_into:
+        return _to_label(found.merged_into)
+    node = next(node for node in label_tree.nodes(project, actor) if node.name == found.name)
+    return render_template("labels/label.html", label=node, longest=labelling.MAX_DESCRIPTION)
+
+
+@page("POST", "/labels", "edit")
+def create_label(project: Project, actor: Actor) -> ResponseReturnValue:
+    form = request.form
+    created = labelling.create(
+        project, actor, form["name"], description=form.get("description", ""), parent=form.get("parent")
+    )
+    flash(f"Created {created.name}.")
+    return redirect(url_for("pages.labels", under=request.args.get("under")), 303)
+
+
+@page("POST", "/labels/edit", "edit")
+def edit_label(project: Project, actor: Actor) -> ResponseReturnValue:
+    form = request.form
+    outcome = labelling.edit(
+        project,
+        actor,
+        request.args["name"],
+        new_name=form["name"],
+        description=form["description"],
+        # Left alone, a label under a retired parent goes back there when the parent is restored.
+        parent=None if form["parent"] == form.get("was-parent") else form["parent"],
+        model_off="model" not in form,
+    )
+    return _report("Saved.", outcome)
+
+
+@page("POST", "/labels/merge", "edit")
+def merge_label(project: Project, actor: Actor) -> ResponseReturnValue:
+    outcome = labelling.merge(project, actor, name := request.args["name"], request.form["into"])
+    return _report(f"Merged {name} into {outcome.label.name}.", outcome)
+
+
+@page("POST", "/labels/retire", "edit")
+def retire_label(project: Project, actor: Actor) -> ResponseReturnValue:
+    return _report("Retired.", labelling.retire(project, actor, request.args["name"]))
+
+
+@page("POST", "/labels/restore", "edit")
+def restore_label(project: Project, actor: Actor) -> ResponseReturnValue:
+    return _report("Restored.", labelling.Outcome(labelling.restore(project, actor, request.args["name"])))
+
+
+@page("POST", "/labels/import", "edit")
+def import_labels(project: Project, actor: Actor) -> ResponseReturnValue:
+    if not (file := request.files.get("file")) or not file.filename:
+        raise InvalidInputError("Choose a file of labels first.")
+    entries = read_labels(file.stream, file.filename)  # type: ignore[arg-type]
+    flash(labelling.import_labels(project, actor, entries).summary())
+    return redirect(url_for("pages.labels"), 303)
+
+
+def _report(done: str, outcome: labelling.Outcome) -> ResponseReturnValue:
+    flash(done)
+    if outcome.advice:
+        flash(outcome.advice, "warning")
+    return _to_label(outcome.label.name)
+
+
+def _to_label(name: str) -> ResponseReturnValue:
+    return redirect(url_for("pages.label", name=name), 303)

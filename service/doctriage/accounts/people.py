@@ -1,0 +1,149 @@
+"""Who may do what. A project's admin manages that project; an admin of the installation, everything."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from doctriage import store
+from doctriage.accounts import identity, links, tokens
+from doctriage.accounts.identity import Person
+from doctriage.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
+from doctriage.project import Project
+from doctriage.roles import ROLES
+from doctriage.service import Service
+from doctriage.store import Transaction
+from doctriage.store.users import User
+
+PEOPLES_ROLES = tuple(role for role, rights in ROLES.items() if "review" in rights)
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    admin: bool
+    roles: Mapping[str, str]
+    has_password: bool
+    signed_in_at: datetime | None
+
+
+def everyone(service: Service, person: Person) -> list[Account]:
+    person.require_admin()
+    return _accounts(service)
+
+
+def of_project(project: Project, person: Person) -> list[Account]:
+    """Those who can reach the project, with no word of their other projects."""
+    person.actor_in(project.name).require("administer")
+    return [
+        replace(account, roles={project.name: "admin" if account.admin else account.roles[project.name]})
+        for account in _accounts(project.service)
+        if account.admin or project.name in account.roles
+    ]
+
+
+def add(project: Project, person: Person, name: str, role: str) -> str | None:
+    """Returns the path of the one-time link for someone new; None for someone who has an account."""
+    person.actor_in(project.name).require("administer")
+    name = identity.check_name(name)
+    with identity.writing(project.service, project.pk) as tx:
+        known = store.users.find(tx, name)
+        if known and project.name in identity.roles_of(tx, known):
+            raise ConflictError(f"{known.name} is in this project already. Change their role instead.")
+        user = known or store.users.add(tx, name)
+        _give_role(tx, person, user, role)
+        return None if known else links.password_link(tx, user)
+
+
+def change_role(project: Project, person: Person, name: str, role: str) -> None:
+    person.actor_in(project.name).require("administer")
+    with identity.writing(project.service, project.pk) as tx:
+        _give_role(tx, person, _member(tx, project, person, name), role)
+
+
+def remove(project: Project, person: Person, name: str) -> None:
+    """Their answers stay, and so do their roles in other projects."""
+    person.actor_in(project.name).require("administer")
+    with identity.writing(project.service, project.pk) as tx:
+        user = _member(tx, project, person, name)
+        store.users.set_role(tx, user, None)
+        store.changes.log(tx, person.name, "removed a person", user.name)
+        if not store.users.roles(tx, user):
+            tokens.revoke_all(tx, user)
+
+
+def reset_password(service: Service, person: Person, name: str) -> str:
+    """Ends the user's password and sessions, and returns the path of a one-time link to a new password."""
+    with identity.writing(service) as tx:
+        user = identity.require_user(tx, name)
+        # Whoever holds the link becomes that user, so it must open no door that is closed to them now.
+        projects = store.users.roles(tx, user)
+        within_reach = projects and not user.admin and all(person.roles.get(p) == "admin" for p in projects)
+        if not (person.admin or within_reach):
+            raise ForbiddenError(
+                f"{user.name} has rights beyond your projects. Ask an admin of the installation for the link."
+            )
+        if user.name == person.name and user.password:
+            raise InvalidInputError("Change your own password under “Your account”.")
+        identity.log(tx, person.name, "reset a password", user)
+        return links.password_link(tx, user)
+
+
+def add_admin(service: Service, person: Person, name: str) -> str | None:
+    """Make someone an admin of the installation. Returns what `add` does."""
+    person.require_admin()
+    name = identity.check_name(name)
+    with identity.writing(service) as tx:
+        known = store.users.find(tx, name)
+        user = replace(known or store.users.add(tx, name), admin=True)
+        store.users.update(tx, user, admin=True)
+        identity.log(tx, person.name, "made an admin of the installation", user)
+        return None if known else links.password_link(tx, user)
+
+
+def remove_admin(service: Service, person: Person, name: str) -> None:
+    """They keep the roles that they have in single projects."""
+    person.require_admin()
+    with identity.writing(service) as tx:
+        user = _someone_else(tx, person, name)
+        if not user.admin:
+            raise InvalidInputError(f"{user.name} is not an admin of the installation.")
+        identity.log(tx, person.name, "removed an admin of the installation", user)
+        store.users.update(tx, user, admin=False)
+
+
+def delete(service: Service, person: Person, name: str) -> None:
+    """Their answers stay, under their name."""
+    person.require_admin()
+    with identity.writing(service) as tx:
+        user = _someone_else(tx, person, name)
+        identity.log(tx, person.name, "deleted an account", user)
+        store.users.remove(tx, user)
+
+
+def _accounts(service: Service) -> list[Account]:
+    with service.read() as tx:
+        users, roles = store.users.everyone(tx), store.users.everyones_roles(tx)
+    return [Account(u.name, u.admin, roles.get(u.pk, {}), bool(u.password), u.signed_in_at) for u in users]
+
+
+def _give_role(tx: Transaction, person: Person, user: User, role: str) -> None:
+    if role not in PEOPLES_ROLES:
+        raise InvalidInputError(f"A person's role is one of {', '.join(PEOPLES_ROLES)}, not {role[:80]!r}.")
+    store.users.set_role(tx, user, role)
+    store.changes.log(tx, person.name, "gave a role", f"{user.name} ({role})")
+
+
+def _member(tx: Transaction, project: Project, person: Person, name: str) -> User:
+    user = _someone_else(tx, person, name)
+    if user.admin:
+        raise InvalidInputError(f"{user.name} is an admin of the installation, and so of every project.")
+    if project.name not in store.users.roles(tx, user):
+        raise NotFoundError(f"{user.name} has no role in this project. Add them first.")
+    return user
+
+
+def _someone_else(tx: Transaction, person: Person, name: str) -> User:
+    """So that the last admin cannot lock everyone out."""
+    if (user := identity.require_user(tx, name)).name == person.name:
+        raise InvalidInputError("You cannot take away your own rights. Ask another admin.")
+    return user

@@ -1,0 +1,130 @@
+"""doctriage labels"""
+
+from pathlib import Path
+
+import click
+
+from doctriage import label_tree, labelling
+from doctriage.cli.output import json_option, say, show_json, show_table
+from doctriage.cli.session import Session, with_session
+from doctriage.readers import read_labels
+from doctriage.roles import OPERATOR
+
+
+@click.group()
+def labels() -> None:
+    """The project's labels. Past answers, thresholds and the live model follow every change."""
+
+
+@labels.command("list")
+@json_option
+@with_session
+def list_(session: Session, as_json: bool) -> None:
+    """Show the labels as a tree."""
+    tree = label_tree.nodes(session.project(), OPERATOR)
+    if as_json:
+        show_json(tree)
+    else:
+        rows = [("  " * len(n.path) + n.name, f"{n.documents:,}", _notes(n), n.description) for n in tree]
+        show_table(["Label", "Documents", "Notes", "Description"], rows)
+
+
+@labels.command()
+@click.argument("name")
+@click.option("--description", default="", help="What reviewers read when they decide.")
+@click.option("--parent", help="The label that this one implies.")
+@with_session
+def create(session: Session, name: str, description: str, parent: str | None) -> None:
+    """Create a label.
+
+    \b
+        doctriage labels create wheat --parent grain
+    """
+    label = labelling.create(session.ensure_project(), OPERATOR, name, description=description, parent=parent)
+    say(f"Created {label.name}.")
+
+
+@labels.command()
+@click.argument("name")
+@click.option("--description", help="What reviewers read when they decide.")
+@click.option("--parent", help='The label that this one implies, or "" for none.')
+@click.option("--model", type=click.Choice(["on", "off"]), help="Off leaves the label to rules and people.")
+@with_session
+def edit(session: Session, name: str, description: str | None, parent: str | None, model: str | None) -> None:
+    """Describe or move a label, or switch the model off for it."""
+    if description is None and parent is None and model is None:
+        raise click.UsageError("Say what to change: --description, --parent or --model.")
+    model_off = None if model is None else model == "off"
+    outcome = labelling.edit(
+        session.project(), OPERATOR, name, description=description, parent=parent, model_off=model_off
+    )
+    _report(f"Changed {outcome.label.name}.", outcome)
+
+
+@labels.command()
+@click.argument("name")
+@click.argument("new_name")
+@with_session
+def rename(session: Session, name: str, new_name: str) -> None:
+    """Rename a label. The old name goes on working."""
+    outcome = labelling.edit(session.project(), OPERATOR, name, new_name=new_name)
+    _report(f"Renamed {name} to {outcome.label.name}.", outcome)
+
+
+@labels.command()
+@click.argument("name")
+@click.argument("into")
+@with_session
+def merge(session: Session, name: str, into: str) -> None:
+    """Merge the label NAME into the label INTO."""
+    outcome = labelling.merge(session.project(), OPERATOR, name, into)
+    _report(f"Merged {name} into {outcome.label.name}.", outcome)
+
+
+@labels.command()
+@click.argument("name")
+@with_session
+def retire(session: Session, name: str) -> None:
+    """Take a label out of use. Nothing is deleted."""
+    outcome = labelling.retire(session.project(), OPERATOR, name)
+    _report(f"Retired {outcome.label.name}.", outcome)
+
+
+@labels.command()
+@click.argument("name")
+@with_session
+def restore(session: Session, name: str) -> None:
+    """Bring back a retired or merged label."""
+    say(f"Restored {labelling.restore(session.project(), OPERATOR, name).name}.")
+
+
+@labels.command("import")
+@click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+@with_session
+def import_(session: Session, path: Path, as_json: bool) -> None:
+    """Add labels from a list, a parent/child file, or a table of label, parent and description.
+
+    \b
+        doctriage labels import hierarchy.tsv
+    """
+    entries = read_labels(path)
+    result = labelling.import_labels(session.ensure_project(), OPERATOR, entries)
+    if as_json:
+        show_json(result)
+    else:
+        say(result.summary())
+
+
+def _report(done: str, outcome: labelling.Outcome) -> None:
+    say(f"{done} {outcome.advice}" if outcome.advice else done)
+
+
+def _notes(node: label_tree.Node) -> str:
+    notes = {
+        "retired": node.retired,
+        "model off": node.model_off,
+        f"t = {node.threshold}": node.threshold is not None,
+        f"was {', '.join(node.former_names)}": node.former_names,
+    }
+    return "; ".join(note for note, applies in notes.items() if applies)

@@ -1,0 +1,114 @@
+"""doctriage users"""
+
+import click
+
+from doctriage import figures
+from doctriage.accounts import people, tokens
+from doctriage.accounts.identity import COMMAND_LINE
+from doctriage.cli.output import json_option, say, show, show_json, show_table
+from doctriage.cli.session import Session, with_session
+
+_ROLE = click.Choice(people.PEOPLES_ROLES)
+_url_option = click.option(
+    "--url", default="http://127.0.0.1:8000", show_default=True, help="Where people reach the pages."
+)
+
+
+@click.group()
+def users() -> None:
+    """The people who sign in. Each chooses their own password, through a one-time link."""
+
+
+@users.command("list")
+@json_option
+@with_session
+def list_(session: Session, as_json: bool) -> None:
+    """List everyone, with their roles in all projects."""
+    found = people.everyone(session.service, COMMAND_LINE) if session.deployment.exists() else []
+    if as_json:
+        show_json(found)
+    else:
+        show_table(["Name", "Roles", "Password", "Last sign-in"], map(_row, found))
+
+
+@users.command()
+@click.argument("name")
+@click.option("--role", type=_ROLE, default="reviewer", show_default=True)
+@_url_option
+@with_session
+def add(session: Session, name: str, role: str, url: str) -> None:
+    """Add a person to the project. For someone new, print their one-time link.
+
+    \b
+        doctriage users add ann --role editor
+    """
+    _invite(name, url, people.add(session.ensure_project(), COMMAND_LINE, name, role))
+
+
+@users.command("role")
+@click.argument("name")
+@click.argument("role", type=_ROLE)
+@with_session
+def change_role(session: Session, name: str, role: str) -> None:
+    """Change a person's role in the project."""
+    people.change_role(session.project(), COMMAND_LINE, name, role)
+    say(f"{name} now has the role {role}.")
+
+
+@users.command()
+@click.argument("name")
+@with_session
+def remove(session: Session, name: str) -> None:
+    """Take a person out of the project, at once."""
+    people.remove(session.project(), COMMAND_LINE, name)
+    say(f"Removed {name} from {session.project_name}.")
+
+
+@users.command()
+@click.argument("name")
+@_url_option
+@with_session
+def reset(session: Session, name: str, url: str) -> None:
+    """End a person's password and sessions, and print a link to a new password."""
+    _invite(name, url, people.reset_password(session.service, COMMAND_LINE, name))
+
+
+@users.command()
+@click.argument("name")
+@click.option("--revoke", is_flag=True, help="Leave them only their roles in single projects.")
+@_url_option
+@with_session
+def admin(session: Session, name: str, revoke: bool, url: str) -> None:
+    """Make a person an admin of the whole installation."""
+    if revoke:
+        people.remove_admin(session.service, COMMAND_LINE, name)
+        say(f"{name} is no longer an admin of the installation.")
+    else:
+        _invite(name, url, people.add_admin(session.service, COMMAND_LINE, name))
+
+
+@users.command()
+@click.argument("name")
+@with_session
+def delete(session: Session, name: str) -> None:
+    """Delete a person's account, at once. Their answers stay."""
+    people.delete(session.service, COMMAND_LINE, name)
+    say(f"Deleted the account of {name}.")
+
+
+def _invite(name: str, url: str, path: str | None) -> None:
+    if path is None:
+        say(f"Done. {name} has an account already, and signs in as before.")
+    else:
+        say(f"Send {name} this link. It works once, within {figures.duration(tokens.LIFETIMES['password'])}.")
+        show(url.rstrip("/") + path)
+
+
+def _row(account: people.Account) -> tuple[object, ...]:
+    roles = ", ".join(f"{role} in {project}" for project, role in account.roles.items())
+    return (
+        account.name,
+        "admin of the installation" if account.admin else roles or "none",
+        "set" if account.has_password else "not set",
+        account.signed_in_at.date() if account.signed_in_at else "never",
+    )

@@ -1,0 +1,61 @@
+import html
+import re
+
+from doctriage import activity, configuring, labelling
+from doctriage.roles import OPERATOR
+from doctriage.settings import SETTINGS
+
+PAGE = "/projects/default/settings"
+
+
+def untouched_form(client):
+    was = re.findall(r'name="was:([^"]+)" value="([^"]*)"', client.get(PAGE).text)
+    return {prefix + key: html.unescape(text) for key, text in was for prefix in ("", "was:")}
+
+
+def test_every_setting_is_on_the_page_and_an_untouched_form_changes_none(project, signed_in):
+    client = signed_in()
+    form = untouched_form(client)
+    assert SETTINGS.keys() <= form.keys()
+    assert "Nothing was changed" in client.post(PAGE, data=form, follow_redirects=True).text
+    assert project.refreshed().settings.chosen == {}
+
+
+def test_a_page_left_open_saves_only_its_own_edits(project, signed_in):
+    client = signed_in()
+    form = untouched_form(client)
+    configuring.configure(project, OPERATOR, {"audit_rate": "0.2"})
+    client.post(PAGE, data=form | {"review_budget": "10%", "aim": "review_budget"})
+    assert project.refreshed().settings.chosen == {
+        "audit_rate": "0.2",
+        "review_budget": "10%",
+        "aim": "review_budget",
+    }
+
+
+def test_one_bad_value_saves_none(project, signed_in):
+    client = signed_in()
+    refused = client.post(PAGE, data=untouched_form(client) | {"language": "german", "C": "-1"})
+    assert "C must be a number above 0" in refused.text
+    assert project.refreshed().settings.chosen == {}
+
+
+def test_a_labels_threshold_is_added_and_then_emptied(project, signed_in):
+    labelling.create(project, OPERATOR, "grain")
+    client = signed_in()
+    client.post(PAGE, data={"new-label": "Grain", "new-threshold": "2"})
+    assert project.refreshed().settings.label_thresholds == {"grain": 2}
+    client.post(PAGE, data=untouched_form(client) | {"threshold.grain": ""})
+    assert project.refreshed().settings.label_thresholds == {}
+
+
+def test_the_activity_log_pages_back_through_every_change(project, signed_in, monkeypatch):
+    monkeypatch.setattr(activity, "PAGE", 2)
+    for name in ("<one>", "two", "three"):
+        labelling.create(project, OPERATOR, name)
+    client = signed_in()
+    newest = client.get("/projects/default/activity").text
+    older = client.get(re.search(r'href="([^"]+)">Older', newest)[1]).text
+    assert re.findall(r'breakable"><bdi>(.*?)<', newest + older) == ["three", "two", "&lt;one&gt;"]
+    assert ">Older" not in older
+    assert client.get(f"/projects/default/activity?before={10**30}").status_code == 200
