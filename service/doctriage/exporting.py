@@ -95,8 +95,8 @@ def export_classifier(project: Project, actor: Actor) -> bytes:
 
 
 def _results(project: Project, selection: Selection) -> Iterator[Result]:
-    since = selection.since and datetime.combine(selection.since, time.min, UTC)
-    until = selection.until and datetime.combine(selection.until, time.max, UTC)
+    since = datetime.combine(selection.since, time.min, UTC) if selection.since else None
+    until = datetime.combine(selection.until, time.max, UTC) if selection.until else None
     statuses, after = selection.statuses or STATUSES, 0
     while True:
         with project.read() as tx:

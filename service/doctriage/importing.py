@@ -192,7 +192,7 @@ def _apply(tx: Transaction, batch: Import, rows: Sequence[StagedRow], scheme: Sc
             document=pk,
             revision=revision.number,
             fingerprint=row.document.fingerprint,
-            labels=revision.labels or (),
+            labels=scheme.leaves(revision.labels or ()),
             source=row.source,
             author=batch.author,
             kind="import",

@@ -26,7 +26,7 @@ def test_a_new_project_leads_its_owner_from_a_file_to_a_decision(browse, axe, pr
     page.locator("[type=file]").set_input_files(
         {"name": "t.csv", "mimeType": "text/csv", "buffer": UNCLEAR.encode()}
     )
-    expect(page.get_by_role("alert")).to_contain_text("which column holds the text")
+    expect(page.get_by_role("alert")).to_contain_text("holds the text with “Text column”")
     expect(page.get_by_role("button", name="Import")).to_be_disabled()
     page.get_by_role("combobox", name="Text column").select_option("Wording")
     expect(page.get_by_role("table")).to_contain_text("not labelled yet")

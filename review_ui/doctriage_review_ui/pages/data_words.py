@@ -21,6 +21,7 @@ _CAPTIONS = {
 }
 _VALUES = {"dmy": "day first", "mdy": "month first"}
 _FLAG = re.compile(rf"--({'|'.join(_CAPTIONS).replace('_', '-')})\b(?: (dmy|mdy)\b)?")
+_ADVICE = re.compile(r"\. (?:Give|Choose one with) --.*\Z")
 
 
 @pages.app_template_filter()
@@ -29,8 +30,12 @@ def option_caption(option: str) -> str:
 
 
 @pages.app_template_filter()
-def in_page_words(message: str) -> str:
+def in_page_words(message: str, doubted: str | None = None) -> str:
+    """The advice that ends a doubt gives way to the name of the control that settles it."""
+
     def reworded(flag: re.Match[str]) -> str:
         return f"“{_CAPTIONS[flag[1].replace('-', '_')]}” {_VALUES.get(flag[2], '')}".rstrip()
 
+    if doubted:
+        message = _ADVICE.sub(f". Say which under “{_CAPTIONS[doubted]}”.", message)
     return _FLAG.sub(reworded, message)

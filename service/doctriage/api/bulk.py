@@ -63,6 +63,10 @@ class ExportIn(Input):
     until: date | None = Field(None, description="This day counts too.")
 
 
+def _download(description: str, media_type: str) -> Any:
+    return {200: {"description": description, "content": {media_type: {}}}}
+
+
 def _takes_uploads(view: Callable[..., Any]) -> Callable[..., Any]:
     """Stands between the key check and the parsing of the form, so that only a caller may send this much."""
 
@@ -114,7 +118,7 @@ def cancel_bulk(project: Project, actor: Actor, id: int) -> Response:
 
 
 @route("GET", "/bulk/<int:id>/results", "send", "Collections")
-@routes.doc(responses={200: {"description": "A decision a line", "content": {"application/x-ndjson": {}}}})
+@routes.doc(responses=_download("A decision a line", "application/x-ndjson"))
 def get_bulk_results(project: Project, actor: Actor, id: int) -> Response:
     """Download a bulk job's decisions, in the order of the file
 
@@ -126,7 +130,7 @@ def get_bulk_results(project: Project, actor: Actor, id: int) -> Response:
 
 @route("GET", "/export", "edit", "Collections")
 @routes.input(ExportIn, location="query", arg_name="query")
-@routes.doc(responses={200: {"description": "The file", "content": {"application/octet-stream": {}}}})
+@routes.doc(responses=_download("The file", "application/octet-stream"))
 def export_documents(project: Project, actor: Actor, query: ExportIn) -> Response:
     """Download documents with their labels, and where each came from"""
     selection = exporting.Selection([*filter(None, query.status.split(","))], query.since, query.until)

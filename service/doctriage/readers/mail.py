@@ -32,6 +32,9 @@ _SUPERSETS = {
 
 
 def mail_content(name: str, data: bytes, label_header: str | None) -> Content:
+    if b"\n" not in data:
+        # The parser takes a bare CR for a line end, but the quoted-printable decoder does not.
+        data = data.replace(b"\r", b"\n")
     message = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
     if not message.keys():
         raise InvalidInputError(f"{name} has no mail headers. If it is plain text, give --format text.")

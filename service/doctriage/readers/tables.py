@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from doctriage.errors import InvalidInputError, TooLargeError
+from doctriage.figures import count
 from doctriage.readers import exported, limits
 from doctriage.readers.columns import roles_named
 from doctriage.readers.options import AmbiguousFileError, ReadOptions
@@ -117,7 +118,7 @@ class _Table:
         if self._grid.is_text:
             if len(cells) < self._needed or any(map(str.strip, cells[len(self._names) :])):
                 raise InvalidInputError(
-                    f"The row has {len(cells)} cells and the header has {len(self._names)}. "
+                    f"The row has {count(len(cells), 'cell')} and the header has {len(self._names)}. "
                     "Put quotes around each cell that holds the separator or a line break."
                 )
             if self._is_export:

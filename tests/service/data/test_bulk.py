@@ -1,7 +1,11 @@
 import io
 import json
+import subprocess
+import sys
 
 import pytest
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
 
 from doctriage import bulk, store, uploading
 from doctriage.chunking import CHUNK
@@ -11,6 +15,19 @@ from tests import world
 MANY = 2 * CHUNK + 10
 INBOX = "id,text\n" + "".join(f"{n},story {n}\n" for n in range(MANY))
 LABELLED = "text,label\n" + "".join(f"story {n},{'ab'[n % 2]}\n" for n in range(MANY))
+DOOMED_WORKER = """
+import os, sys
+from datetime import datetime
+from doctriage.deployment import Deployment
+from doctriage.jobs import running
+from doctriage.service import Service
+
+now, fatal = sys.argv[1:]
+service = Service(Deployment.from_environment(), clock=lambda: datetime.fromisoformat(now))
+while due := running.due_jobs(service):
+    first = min(job.pk for job in due)
+    running.run(service, first, watch=lambda stage, *_: stage == fatal and os.kill(os.getpid(), 9))
+"""
 
 
 class KilledError(BaseException):
@@ -20,8 +37,12 @@ class KilledError(BaseException):
 @pytest.fixture
 def send(api):
     def send(content, kind="classify", role="editor", **fields):
+        # Encoded here, since the test client would spill a large form into a file that it never closes.
+        boundary, form = encode_multipart(
+            {"file": FileStorage(io.BytesIO(content.encode()), "in.csv"), **fields}
+        )
         return api(
-            "POST", f"/bulk/{kind}", role, data={"file": (io.BytesIO(content.encode()), "in.csv"), **fields}
+            "POST", f"/bulk/{kind}", role, data=form, content_type=f"multipart/form-data; boundary={boundary}"
         )
 
     return send
@@ -86,6 +107,20 @@ def test_workers_that_die_or_run_twice_decide_each_document_once(
     assert [d["revision"] for d in results(api)] == [1] * MANY
     with project.read() as tx:
         assert store.projects.get(tx).waiting == MANY
+
+
+@pytest.mark.parametrize(("kind", "stage"), [("classify", "Deciding"), ("import", "Preparing")])
+def test_kill_9_loses_and_repeats_nothing(
+    api, send, service, project, deployment, clock, stored, kind, stage
+):
+    send(INBOX, kind)
+    command = [sys.executable, "-c", DOOMED_WORKER, clock().isoformat(), stage]
+    assert subprocess.run(command, env=deployment.environment(), check=False).returncode == -9
+    assert len(stored(project)) == (CHUNK if kind == "classify" else 0)
+    clock.advance(minutes=1)
+    running.run_due(service)
+    assert api("GET", "/bulk/1").json["state"] == "done"
+    assert [s.revision for s in stored(project).values()] == [1] * MANY
 
 
 def test_a_cancelled_job_stops_and_keeps_what_it_had_decided(api, send, service, project, stored):
@@ -155,8 +190,7 @@ def test_an_upload_has_its_own_size_limit_and_is_kept_in_pieces(
 ):
     app.config["MAX_CONTENT_LENGTH"] = 1000
     text = "word " * 300_000
-    with send(f"id,text\n1,{text}\n2,end\n", "import") as started:
-        assert started.status_code == 202
+    assert send(f"id,text\n1,{text}\n2,end\n", "import").status_code == 202
     running.run_due(service)
     assert [s.document.text.strip() for s in stored(project).values()] == [text.strip(), "end"]
     monkeypatch.setattr(uploading, "MAX_UPLOAD", 100)

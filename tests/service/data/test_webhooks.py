@@ -1,6 +1,9 @@
 """Messages go only to a receiver that the test starts on loopback. The guard sees only literal addresses."""
 
 import json
+import shutil
+import ssl
+import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -166,6 +169,29 @@ def test_a_receiver_that_never_finishes_its_answer_is_cut_off(project, receiver,
     webhooks.ping(project, OPERATOR, webhooks.add(project, OPERATOR, receiver.url).pk)
     deliver(project)
     assert "did not answer" in webhooks.failures(project, OPERATOR)[0].error
+
+
+def test_https_needs_a_certificate_that_is_trusted(project, receiver, tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    if not (openssl := shutil.which("openssl")):
+        pytest.skip("needs openssl to make a certificate")
+    request = "req -x509 -nodes -newkey ed25519 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [openssl, *request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
+    receiver.up()
+    webhooks.ping(
+        project, OPERATOR, webhooks.add(project, OPERATOR, receiver.url.replace("http", "https")).pk
+    )
+    deliver(project)
+    assert "certificate" in webhooks.failures(project, OPERATOR)[0].error
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    webhooks.retry(project, OPERATOR)
+    deliver(project)
+    assert [message["type"] for message in receiver.messages()] == ["ping"]
 
 
 def test_the_guard_is_asked_again_at_each_delivery(project, receiver, monkeypatch):

@@ -132,3 +132,17 @@ def test_a_text_file_is_one_document_unless_the_user_asks_for_lines(rows):
 )
 def test_text_is_decoded_as_it_was_saved(text, encoding):
     assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_soft_line_break_in_mail_is_joined_whatever_the_line_end(rows, line_end):
+    lines = [
+        "From: a@example.com",
+        "Content-Transfer-Encoding: quoted-printable",
+        "",
+        "Wheat ex=",
+        "ports rose.",
+        "",
+    ]
+    [row] = rows(line_end.join(lines), "a.eml")
+    assert row.document.text == "Wheat exports rose."
