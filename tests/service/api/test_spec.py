@@ -43,6 +43,8 @@ def test_no_request_that_the_spec_suggests_or_forbids_gets_a_server_error(app, t
     classifying.classify(trained, [world.story("0", "grain")])
     headers = {"Authorization": f"Bearer {keys.create(trained, OPERATOR, 'fuzzing', 'admin')}"}
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", closing_responses(app))
+    # The walk over the routes covers missing keys; here they would keep requests from the views.
+    schema.config.generation.update(with_security_parameters=False)
     checks = [schemathesis.checks.not_a_server_error, schemathesis.checks.response_schema_conformance]
     reached, faults = set(), {}
 
