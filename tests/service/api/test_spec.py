@@ -43,8 +43,6 @@ def test_no_request_that_the_spec_suggests_or_forbids_gets_a_server_error(app, t
     classifying.classify(trained, [world.story("0", "grain")])
     headers = {"Authorization": f"Bearer {keys.create(trained, OPERATOR, 'fuzzing', 'admin')}"}
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", closing_responses(app))
-    # The walk over the routes covers missing keys; here they would keep requests from the views.
-    schema.config.generation.update(with_security_parameters=False)
     checks = [schemathesis.checks.not_a_server_error, schemathesis.checks.response_schema_conformance]
     reached, faults = set(), {}
 
@@ -66,4 +64,5 @@ def test_no_request_that_the_spec_suggests_or_forbids_gets_a_server_error(app, t
 
     assert not faults, "\n".join(map(str, faults.items()))
     assert {200, 422} <= reached
-    assert 401 not in reached
+    # Had a request revoked the key, those after it would have tested nothing.
+    assert app.test_client().get("/api/v1/projects/default/events", headers=headers).status_code == 200
