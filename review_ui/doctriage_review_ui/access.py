@@ -95,7 +95,8 @@ def _signed_in() -> Person:
 
 
 def _is_navigation() -> bool:
-    return request.accept_mimetypes.best == "text/html"
+    """By name, since `best` prefers Chromium's more specific types and `in` matches a fetch's */*."""
+    return "text/html" in request.accept_mimetypes.values()
 
 
 def _within_site(url: str) -> str | None:

@@ -10,6 +10,8 @@ from doctriage import store
 from doctriage.accounts import sessions
 from tests import processes
 
+CHROMIUM_ACCEPTS = "text/html,application/xhtml+xml,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"
+
 
 class Visitor(FlaskClient):
     """Asks for HTML as a browser does, or for JSON as request.js does, and sends the CSRF token."""
@@ -18,7 +20,7 @@ class Visitor(FlaskClient):
 
     def open(self, *arguments, **options):
         if arguments and isinstance(arguments[0], str):
-            accept = "application/json" if "json" in options else "text/html"
+            accept = "application/json" if "json" in options else CHROMIUM_ACCEPTS
             usual = {"Accept": accept, "X-CSRFToken": self.csrf_token}
             options["headers"] = usual | dict(options.get("headers") or {})
         return super().open(*arguments, **options)
