@@ -82,14 +82,15 @@ def suggestion(project: Project, stored: StoredDocument, item: Item) -> tuple[st
 def look_up(project: Project, actor: Actor, id: str) -> View:
     with project.read() as tx:
         stored = find(tx, id)
-        item = store.queue.of_documents(tx, [stored.pk]).get(stored.pk)
-    hidden = is_hidden(actor, item)
+        hidden = is_hidden(tx, actor, stored)
     return View(stored.document, stored.revision, None if hidden else stored.decided(project.scheme))
 
 
-def is_hidden(actor: Actor, item: Item | None) -> bool:
-    """Whoever may send a document can get its decision anyway; reviewers may not."""
-    return bool(item and item.blind and not actor.may("send"))
+def is_hidden(tx: Transaction, actor: Actor, stored: StoredDocument) -> bool:
+    """While it or a duplicate waits blind. Whoever may send a document can get its decision anyway."""
+    if actor.may("send"):
+        return False
+    return any(item.blind for item in store.queue.of_content(tx, stored.document.fingerprint))
 
 
 def visible_to(project: Project, actor: Actor, wanted: Filter) -> Filter:

@@ -35,7 +35,7 @@ def history(project: Project, actor: Actor, id: str) -> list[Step]:
     actor.require("read")
     with project.read() as tx:
         stored = find(tx, id)
-        if is_hidden(actor, store.queue.of_documents(tx, [stored.pk]).get(stored.pk)):
+        if is_hidden(tx, actor, stored):
             return []
         steps = [Step(stored.created_at, SYSTEM.name, "received it"), *_steps(project, tx, stored.pk)]
     return sorted(steps, key=lambda step: step.time)

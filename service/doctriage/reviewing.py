@@ -1,6 +1,7 @@
 """People's answers: recording them, checking them against a second opinion, and taking them back."""
 
 from collections.abc import Collection, Iterable, Sequence
+from random import Random
 
 from doctriage import store
 from doctriage.decisions import Decided, Decision
@@ -32,7 +33,9 @@ def item_for(project: Project, pk: int, document: Document, decision: Decision) 
     if decision.status == "accepted":
         return NewItem(pk, document.fingerprint, "audit", "audit", blind=True, rank=dice.random())
     reason = decision.reasons[0].code
-    decoy = reason == "uncertain" and project.settings["audit_rate"] > 0 and dice.random() < _DECOY_SHARE
+    # Drawn from the content, so that a duplicate, or the same item after an undo, is blind too.
+    drawn = Random(document.fingerprint).random() < _DECOY_SHARE
+    decoy = drawn and reason == "uncertain" and project.settings["audit_rate"] > 0
     # The model learns most from its closest calls. With no scores, a random order gives a varied sample.
     closest = min((abs(s.score) for s in decision.scores if s.score is not None), default=dice.random())
     labels = {*decision.best_guess, *decision.undecided[:_LABELS_TAGGED]}

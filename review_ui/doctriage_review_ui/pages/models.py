@@ -1,6 +1,5 @@
 """Model versions, training by hand, and taking back bad labels."""
 
-
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 

@@ -131,8 +131,10 @@ function act(name) {
 }
 
 addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input, dialog");
-  const pressing = event.key === "Enter" && event.target.closest("a, button, summary");
+  // For a moment after a dialog closes, the focus is still inside it.
+  const target = event.target.closest("dialog:not([open])") ? document.body : event.target;
+  const typing = target.closest("input, dialog");
+  const pressing = event.key === "Enter" && target.closest("a, button, summary");
   if (typing || pressing || event.ctrlKey || event.metaKey || event.altKey) return;
   const name = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
   if (!name && !/^[1-9]$/.test(event.key)) return;

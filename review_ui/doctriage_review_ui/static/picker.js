@@ -59,9 +59,9 @@ export class Picker {
         );
         button.dataset.label = name;
         button.title = description;
-        // Every description at once would push the Confirm button off the screen.
-        const worthIt = this.offered.length < NUMBERED || this.chosen.has(name) || this.asked.includes(name);
-        if (description && worthIt) button.append(element("small", { dir: "auto" }, description));
+        // Descriptions share the label's line, so that nine fit the screen; a label in question gets its own.
+        const className = this.asked.includes(name) ? "whole" : "";
+        if (description) button.append(element("small", { dir: "auto", className }, description));
         return button;
       }),
     );

@@ -1,12 +1,14 @@
 """Routes for reviewing from a program of one's own."""
 
+from datetime import datetime
+
 from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
 from doctriage import claiming, leases, reopening, reviewing
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import DecisionOut, DocumentOut, Input, Serial, document_json
-from doctriage.documents import clean_text
+from doctriage.documents import clean_text, in_utc
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage.scheme import MAX_LABELS
@@ -27,6 +29,8 @@ class TaskOut(BaseModel):
 class Wanted(Input):
     label: str | None = Field(None, description="Only items where this label is in question.")
     reason: str | None = Field(None, description="Only items with this reason's code.")
+    since: datetime | None = Field(None, description="Only items queued at or after this time.")
+    until: datetime | None = Field(None, description="Only items queued before this time.")
 
 
 class Leases(Input):
@@ -52,7 +56,9 @@ def claim(project: Project, actor: Actor, query: Wanted) -> Response:
     The lease lasts five minutes unless it is renewed.
     """
     labels = [project.scheme.require(query.label).name] if query.label else []
-    if (task := claiming.claim(project, actor, Filter(labels, clean_text(query.reason or "")))) is None:
+    since, until = (moment and in_utc(moment) for moment in (query.since, query.until))
+    wanted = Filter(labels, clean_text(query.reason or ""), since, until)
+    if (task := claiming.claim(project, actor, wanted)) is None:
         return Response(status=204)
     shown = {
         "document": document_json(task.document),

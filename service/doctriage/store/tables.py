@@ -213,6 +213,7 @@ queue = Table(
     Column("leased_until", Moment),
     Index(None, "project", "pk"),
     Index(None, "project", "kind", "pk"),
+    Index(None, "project", "reason", "pk"),
     Index(None, "project", "rank"),
     Index(None, "project", "fingerprint"),
     Index(None, "project", "leased_by"),
