@@ -2,13 +2,14 @@
 
 Storing a document costs the index nothing, since it catches up later from the highest key that it holds.
 Rewriting or deleting one fires a trigger, which drops its passages and leaves it to be indexed again.
+The index itself and its triggers differ by database, and are made by the migrations alone.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Index, Integer, Select, Table, Text, event, func, select, text
+from sqlalchemy import Index, Integer, Select, Table, Text, func, select, text
 
 from doctriage.store.database import Transaction, build
 from doctriage.store.tables import child_of, documents, in_project, metadata, required, serial
@@ -35,43 +36,6 @@ passages = Table(
     # Terms with spaces between. The title goes with the first passage.
     required("title", Text),
     required("terms", Text),
-)
-
-_FORGET = """
-    DELETE FROM search_passages WHERE document = old.pk;
-    DELETE FROM search_marks WHERE document = old.pk;
-    UPDATE search_documents SET stale = 1 WHERE document = old.pk;
-"""
-_SQLITE = (
-    """CREATE VIRTUAL TABLE search_index USING fts5(
-        title, terms, content = 'search_passages', content_rowid = 'pk', tokenize = 'ascii'
-    )""",
-    "CREATE TABLE search_residue (pk INTEGER PRIMARY KEY AUTOINCREMENT)",
-    """CREATE TRIGGER search_add AFTER INSERT ON search_passages BEGIN
-        INSERT INTO search_index (rowid, title, terms) VALUES (new.pk, new.title, new.terms);
-    END""",
-    """CREATE TRIGGER search_remove AFTER DELETE ON search_passages BEGIN
-        INSERT INTO search_index (search_index, rowid, title, terms)
-            VALUES ('delete', old.pk, old.title, old.terms);
-        INSERT INTO search_residue VALUES (NULL);
-    END""",
-    f"""CREATE TRIGGER search_forget AFTER UPDATE OF title, text ON documents
-        WHEN old.title <> new.title OR old.text <> new.text BEGIN {_FORGET} END""",
-)
-_POSTGRESQL = (
-    # to_tsvector would split and fold the terms again, by the server's locale.
-    """CREATE OR REPLACE FUNCTION search_vector(terms text) RETURNS tsvector LANGUAGE sql IMMUTABLE AS $$
-        SELECT coalesce(string_agg(quote_literal(term) || ':' || place, ' '), '')::tsvector
-        FROM unnest(string_to_array(terms, ' ')) WITH ORDINALITY AS t (term, place) WHERE term <> ''
-    $$""",
-    """ALTER TABLE search_passages
-        ADD COLUMN vector tsvector GENERATED ALWAYS AS (search_vector(title || ' ' || terms)) STORED""",
-    "CREATE INDEX search_index ON search_passages USING gin (vector)",
-    f"""CREATE OR REPLACE FUNCTION search_forget() RETURNS trigger LANGUAGE plpgsql AS $$
-        BEGIN {_FORGET} RETURN NULL; END
-    $$""",
-    """CREATE TRIGGER search_forget AFTER UPDATE OF title, text ON documents FOR EACH ROW
-        WHEN (old.title <> new.title OR old.text <> new.text) EXECUTE FUNCTION search_forget()""",
 )
 
 _WANTED = """p.project = :project AND (NOT :unlabelled OR EXISTS (
@@ -118,18 +82,6 @@ class Source:
     revision: int
     title: str
     text: str
-
-
-def install(connection: Connection) -> None:
-    """What the two databases do each in their own way. All tables must exist by now."""
-    for statement in _SQLITE if connection.dialect.name == "sqlite" else _POSTGRESQL:
-        connection.exec_driver_sql(statement)
-
-
-@event.listens_for(metadata, "after_create")
-def _after_create(target: object, connection: Connection, tables: Collection[Table], **_: object) -> None:
-    if passages in tables:
-        install(connection)
 
 
 def is_behind(tx: Transaction) -> bool:

@@ -142,6 +142,7 @@ decisions = Table(
     required("body", Json),
     Index(None, "project", "pk"),
     Index(None, "project", "sample", "pk"),
+    sqlite_autoincrement=True,
 )
 
 imports = Table(

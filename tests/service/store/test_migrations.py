@@ -3,6 +3,8 @@ import shutil
 from contextlib import closing
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from sqlalchemy import func, inspect, select, text
 
 from doctriage import backups, classifying, store
@@ -95,3 +97,12 @@ def test_a_newer_database_is_refused_and_a_running_server_stops_being_ready(serv
     with pytest.raises(InvalidInputError, match="made by a newer doctriage"):
         Service(deployment)
     assert app.test_client().get("/readyz").status_code == 503
+
+
+def test_the_migrations_make_the_tables_that_the_code_describes(service):
+    def is_described(name, kind, parents):
+        return name != "vector" and not (name or "").startswith(("search_index", "search_residue"))
+
+    with service.read() as tx:
+        context = MigrationContext.configure(tx.connection, opts={"include_name": is_described})
+        assert compare_metadata(context, metadata) == []

@@ -1,0 +1,87 @@
+"""The manual is complete, its links lead somewhere, and its commands run."""
+
+import csv
+import re
+import shlex
+import shutil
+from contextlib import closing
+from importlib.resources import files
+
+import pytest
+
+from doctriage import readers, writers
+from doctriage.cli import main
+from doctriage.service import Service
+from doctriage.settings import SETTINGS
+from tests.conftest import ROOT
+from tests.released.make import surface
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+SAMPLE = files("doctriage") / "sample"
+# These serve until stopped, or would call another host. Their own tests run them; here they are only parsed.
+NOT_RUN = ("serve", "demo", "worker", "beat", "webhooks")
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    lines = [line for block in blocks for line in block.splitlines() if line.startswith("doctriage ")]
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+def test_every_command_is_in_the_manual():
+    names = [name for name in surface()["commands"] if "--" not in name]
+    missing = [name for name in names if not re.search(rf"(doctriage |`){name}\b", MANUAL)]
+    assert missing == []
+
+
+def test_every_setting_is_in_the_manual_with_its_default():
+    page = (ROOT / "docs/settings.md").read_text()
+    assert dict(re.findall(r"^\| `([\w.]+)` \| `([^`]*)` \|", page, re.MULTILINE)) == {
+        key: setting.default for key, setting in SETTINGS.items()
+    }
+
+
+def test_every_environment_variable_is_in_the_manual():
+    source = "".join(path.read_text() for path in (ROOT / "service").rglob("*.py"))
+    assert {name for name in re.findall(r"DOCTRIAGE_[A-Z_]+", source) if name not in MANUAL} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """A folder with the files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("train.jsonl", "incoming.jsonl", "labels.csv", "rules.yaml"):
+        shutil.copy(SAMPLE / name, name)
+    rows = list(readers.read(tmp_path / "incoming.jsonl"))
+    with (tmp_path / "tickets.xlsx").open("wb") as sheet:
+        writers.write((writers.Result(r.document, r.labels, "import", None) for r in rows), sheet, "xlsx")
+    with (tmp_path / "unlabelled.csv").open("w", newline="") as table:
+        csv.writer(table).writerows([["text"], *([row.document.text] for row in rows)])
+    (tmp_path / "inbox").mkdir()
+    (tmp_path / "inbox/news.txt").write_text(rows[0].document.text)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_run_in_order(page, desk, cli, deployment):
+    cli("import", "train.jsonl")
+    cli("train")
+    for arguments in commands(page):
+        if arguments[0] in NOT_RUN:
+            parse(main, arguments)
+        else:
+            cli(*arguments)
+    with closing(Service(deployment)) as service:
+        assert service.project("default").model_version
+
+
+def parse(command, arguments):
+    while hasattr(command, "list_commands"):
+        command, arguments = command.get_command(None, arguments[0]), arguments[1:]
+    command.make_context(command.name, arguments)
