@@ -215,7 +215,7 @@ def test_the_users_command_runs_an_accounts_whole_life(cli):
         }
 
     assert listed() == {}
-    link = cli("users", "add", "ann", "--url", "https://example.org/triage/").stdout
+    link = cli("users", "add", "ann", env={"DOCTRIAGE_URL": "https://example.org/triage/"}).stdout
     assert link.startswith("https://example.org/triage/welcome/")
     assert cli("--project", "other", "users", "add", "ann", "--role", "admin").stdout == ""
     cli("users", "role", "ann", "editor")

@@ -80,7 +80,7 @@ def _has_admin(tx: Transaction) -> bool:
 def _require_setup_link(tx: Transaction, token: str) -> None:
     if _has_admin(tx):
         raise NotFoundError(f"{_SPENT} There is an admin now, so sign in.")
-    if not store.users.token_expiry(tx, digest(token), "setup"):
+    if not store.users.has_token(tx, digest(token), "setup"):
         raise NotFoundError(f"{_SPENT} Start `doctriage serve` again for a new one.")
 
 

@@ -39,7 +39,7 @@ def start(tx: Transaction, user: User) -> str:
 def person(service: Service, session: str) -> Person | None:
     with service.read() as tx:
         user = store.users.token_holder(tx, digest(session), "session")
-        return user and Person(user.name, user.admin, identity.roles_of(tx, user))
+        return Person(user.name, user.admin, identity.roles_of(tx, user)) if user else None
 
 
 def sign_out(service: Service, session: str) -> None:

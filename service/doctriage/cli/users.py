@@ -9,9 +9,6 @@ from doctriage.cli.output import json_option, say, show, show_json, show_table
 from doctriage.cli.session import Session, with_session
 
 _ROLE = click.Choice(people.PEOPLES_ROLES)
-_url_option = click.option(
-    "--url", default="http://127.0.0.1:8000", show_default=True, help="Where people reach the pages."
-)
 
 
 @click.group()
@@ -34,15 +31,14 @@ def list_(session: Session, as_json: bool) -> None:
 @users.command()
 @click.argument("name")
 @click.option("--role", type=_ROLE, default="reviewer", show_default=True)
-@_url_option
 @with_session
-def add(session: Session, name: str, role: str, url: str) -> None:
+def add(session: Session, name: str, role: str) -> None:
     """Add a person to the project. For someone new, print their one-time link.
 
     \b
         doctriage users add ann --role editor
     """
-    _invite(name, url, people.add(session.ensure_project(), COMMAND_LINE, name, role))
+    _invite(session, name, people.add(session.ensure_project(), COMMAND_LINE, name, role))
 
 
 @users.command("role")
@@ -66,25 +62,23 @@ def remove(session: Session, name: str) -> None:
 
 @users.command()
 @click.argument("name")
-@_url_option
 @with_session
-def reset(session: Session, name: str, url: str) -> None:
+def reset(session: Session, name: str) -> None:
     """End a person's password and sessions, and print a link to a new password."""
-    _invite(name, url, people.reset_password(session.service, COMMAND_LINE, name))
+    _invite(session, name, people.reset_password(session.service, COMMAND_LINE, name))
 
 
 @users.command()
 @click.argument("name")
 @click.option("--revoke", is_flag=True, help="Leave them only their roles in single projects.")
-@_url_option
 @with_session
-def admin(session: Session, name: str, revoke: bool, url: str) -> None:
+def admin(session: Session, name: str, revoke: bool) -> None:
     """Make a person an admin of the whole installation."""
     if revoke:
         people.remove_admin(session.service, COMMAND_LINE, name)
         say(f"{name} is no longer an admin of the installation.")
     else:
-        _invite(name, url, people.add_admin(session.service, COMMAND_LINE, name))
+        _invite(session, name, people.add_admin(session.service, COMMAND_LINE, name))
 
 
 @users.command()
@@ -96,12 +90,12 @@ def delete(session: Session, name: str) -> None:
     say(f"Deleted the account of {name}.")
 
 
-def _invite(name: str, url: str, path: str | None) -> None:
+def _invite(session: Session, name: str, path: str | None) -> None:
     if path is None:
         say(f"Done. {name} has an account already, and signs in as before.")
     else:
         say(f"Send {name} this link. It works once, within {figures.duration(tokens.LIFETIMES['password'])}.")
-        show(url.rstrip("/") + path)
+        show(session.deployment.address("127.0.0.1", 8000) + path)
 
 
 def _row(account: people.Account) -> tuple[object, ...]:

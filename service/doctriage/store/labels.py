@@ -43,8 +43,10 @@ def ensure(tx: Transaction, names: Iterable[str]) -> list[str]:
 def answered(tx: Transaction) -> list[tuple[list[str], int]]:
     """Each set of labels that stands as an answer, and for how many documents."""
     names = cast(answers.c.labels, Text)
-    query = select(names, func.count()).where(answers.c.project == tx.project, answers.c.standing)
-    return [(json.loads(text), count) for text, count in tx.run(query.group_by(names))]
+    query = select(names.label("names"), func.count().label("documents")).where(
+        answers.c.project == tx.project, answers.c.standing
+    )
+    return [(json.loads(row.names), row.documents) for row in tx.run(query.group_by(names))]
 
 
 def has_documents(tx: Transaction) -> bool:

@@ -127,9 +127,9 @@ def add_token(tx: Transaction, digest: str, purpose: str, user: User | None, exp
     tx.run(tokens.insert(), row)
 
 
-def token_expiry(tx: Transaction, digest: str, purpose: str) -> datetime | None:
+def has_token(tx: Transaction, digest: str, purpose: str) -> bool:
     query = select(tokens.c.expires_at).where(tokens.c.digest == digest, tokens.c.purpose == purpose)
-    return tx.connection.scalar(query.where(tokens.c.expires_at > tx.now))
+    return tx.run(query.where(tokens.c.expires_at > tx.now)).first() is not None
 
 
 def token_holder(tx: Transaction, digest: str, purpose: str) -> User | None:
@@ -153,7 +153,7 @@ def add_attempt(tx: Transaction, account: str, address: str, forget_before: date
 
 def count_attempts(tx: Transaction, since: datetime, **matching: str) -> int:
     query = select(func.count()).select_from(sign_in_attempts).filter_by(**matching)
-    return tx.run(query.where(sign_in_attempts.c.created_at > since)).scalar_one()
+    return int(tx.run(query.where(sign_in_attempts.c.created_at > since)).scalar_one())
 
 
 def forget_attempts(tx: Transaction, **matching: str) -> None:
