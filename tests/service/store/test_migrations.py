@@ -101,7 +101,9 @@ def test_a_newer_database_is_refused_and_a_running_server_stops_being_ready(serv
 
 def test_the_migrations_make_the_tables_that_the_code_describes(service):
     def is_described(name, kind, parents):
-        return name != "vector" and not (name or "").startswith(("search_index", "search_residue"))
+        """The full-text index differs by database, so only the migrations know it."""
+        is_vector = (parents.get("table_name"), name) == ("search_passages", "vector")
+        return not is_vector and not (name or "").startswith(("search_index", "search_residue"))
 
     with service.read() as tx:
         context = MigrationContext.configure(tx.connection, opts={"include_name": is_described})
