@@ -15,13 +15,15 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from benchmarks import corpora, report
-from doctriage import backtesting, importing, retraining, suggesting
 from doctriage.deployment import Deployment
 from doctriage.documents import Document
+from doctriage.exchange import importing
 from doctriage.jobs import running
+from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import backtesting, suggesting
 from doctriage.service import Service
 from doctriage_models import Example
 

@@ -14,12 +14,15 @@ from pathlib import Path
 from random import Random
 
 from benchmarks import corpora, report
-from doctriage import classifying, configuring, importing, publishing, retraining
+from doctriage import classifying, configuring
 from doctriage.deployment import Deployment
 from doctriage.documents import Document
+from doctriage.exchange import importing
+from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from doctriage.service import Service
 from doctriage_models import Example
 from doctriage_models.examples import no_progress

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from benchmarks import report, stage
 from benchmarks.traffic import REFUSED, Client, Traffic, discrepancies
-from doctriage import retraining, store
+from doctriage import store
 from doctriage.deployment import Deployment
+from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR

@@ -14,9 +14,10 @@ from flask.testing import FlaskClient
 from sqlalchemy import text
 
 from benchmarks import report, stage
-from doctriage import accounts, classifying, monitoring, store
+from doctriage import accounts, classifying, store
 from doctriage.app import create_app
 from doctriage.documents import Document
+from doctriage.oversight import monitoring
 from doctriage.project import Project
 from tests import world
 

@@ -6,12 +6,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks import report
-from doctriage import claiming, classifying, queue_list
+from doctriage import classifying
 from doctriage.chunking import chunks
 from doctriage.configuring import configure
 from doctriage.deployment import Deployment
 from doctriage.documents import Document
 from doctriage.project import Project
+from doctriage.review import claiming, queue_list
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
 from doctriage.store.queue import Filter

@@ -14,10 +14,12 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import corpora, report
-from doctriage import importing, readers, relevance, searching
+from doctriage import readers
 from doctriage.deployment import Deployment
+from doctriage.exchange import importing
 from doctriage.project import Project
 from doctriage.roles import OPERATOR
+from doctriage.search import relevance, searching
 from doctriage.service import Service
 from doctriage_models.examples import no_progress
 

@@ -3,9 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from doctriage import importing, retraining, store
+from doctriage import store
 from doctriage.documents import Document
+from doctriage.exchange import importing
 from doctriage.jobs import running
+from doctriage.learning import retraining
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR, Actor
 

@@ -8,7 +8,8 @@ from flask import Flask, g, request
 from flask_wtf.csrf import generate_csrf
 from markupsafe import Markup
 
-from doctriage import figures, health
+from doctriage import figures
+from doctriage.oversight import health
 from doctriage.roles import Right
 from doctriage_review_ui.access import current_service
 

@@ -15,7 +15,7 @@ from doctriage.api.docs import docs
 from doctriage.api.journal import Journal
 from doctriage.api.probes import probes
 from doctriage.api.rate_limits import RateLimits
-from doctriage.metrics import RequestCounts
+from doctriage.operations.metrics import RequestCounts
 from doctriage.service import Service
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,6 @@ def _show_error(error: Exception) -> ResponseReturnValue:
         log.error("%s %s failed", request.method, request.endpoint, exc_info=error)
     elif problem.status == 503:
         log.warning("%s %s was turned away: %s", request.method, request.endpoint, error)
-    if request.path.startswith("/api/") or request.accept_mimetypes.best != "text/html":
+    if request.path.startswith("/api/") or "text/html" not in request.accept_mimetypes.values():
         return problem.response()
     return pages.error_page(problem.title, problem.detail), problem.status, dict(problem.headers)

@@ -9,7 +9,7 @@ from doctriage.documents import Document
 from doctriage.errors import TooLargeError
 from doctriage.group_commit import GroupCommit
 from doctriage.project import Project
-from doctriage.reviewing import copy_answers, item_for
+from doctriage.review.reviewing import copy_answers, item_for
 from doctriage.revising import revise
 from doctriage.store import Transaction
 from doctriage.store.decisions import NewDecision

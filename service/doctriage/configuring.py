@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from doctriage import steering, store
+from doctriage import store
+from doctriage.oversight import steering
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage.settings import LABEL_THRESHOLD, Settings

@@ -14,12 +14,12 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 
-from doctriage import logs, readiness
 from doctriage.app import create_app
-from doctriage.children import Supervised
 from doctriage.deployment import Deployment
 from doctriage.errors import InvalidInputError
-from doctriage.metrics import RequestCounts
+from doctriage.operations import logs, readiness
+from doctriage.operations.children import Supervised
+from doctriage.operations.metrics import RequestCounts
 from doctriage.service import Service
 
 log = logging.getLogger(__name__)

@@ -12,12 +12,14 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from doctriage import classifying, publishing, reviewing
+from doctriage import classifying
 from doctriage.app import create_app
 from doctriage.cli import main
 from doctriage.configuring import configure
 from doctriage.deployment import Deployment
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from doctriage.service import Service
 from doctriage.settings import SETTINGS
 from tests import world

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from doctriage import claiming, classifying, feed
+from doctriage import classifying
 from doctriage.documents import Document
+from doctriage.exchange import feed
+from doctriage.learning.training_set import TrainingSet
+from doctriage.review import claiming
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
-from doctriage.training_set import TrainingSet
 from tests import world
 from tests.released.make import surface
 

@@ -1,7 +1,9 @@
 import pytest
 
-from doctriage import claiming, classifying, monitoring, reviewing
+from doctriage import classifying
 from doctriage.configuring import configure
+from doctriage.oversight import monitoring
+from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
 from tests import world
 

@@ -2,7 +2,8 @@ import io
 
 import pytest
 
-from doctriage import outbound, store, webhooks
+from doctriage import store
+from doctriage.exchange import outbound, webhooks
 from doctriage.jobs import running
 from doctriage.roles import OPERATOR
 from tests import world

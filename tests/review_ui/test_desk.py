@@ -3,10 +3,11 @@
 import pytest
 import requests
 
-from doctriage import claiming, classifying, keys, queue_list, reviewing, store
+from doctriage import classifying, keys, store
 from doctriage.configuring import configure
 from doctriage.documents import Document
 from doctriage.readers import Row
+from doctriage.review import claiming, queue_list, reviewing
 from doctriage.roles import OPERATOR
 from tests import world
 from tests.processes import wait_for

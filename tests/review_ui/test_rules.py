@@ -2,11 +2,12 @@ import re
 
 import pytest
 
-from doctriage import classifying, drafts, following, publishing
+from doctriage import classifying
 from doctriage.documents import Document
 from doctriage.jobs import running
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import drafts, following, publishing
 from doctriage_review_ui import rule_guide
 from tests import world
 from tests.world import EVE

@@ -2,9 +2,9 @@ from io import BytesIO
 
 import pytest
 
-from doctriage import claiming
 from doctriage.documents import Document
 from doctriage.readers import Row
+from doctriage.review import claiming
 from tests import world
 
 SEARCH = "/projects/default/search"

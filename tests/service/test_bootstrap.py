@@ -3,12 +3,15 @@ from random import Random
 
 import pytest
 
-from doctriage import bootstrap, classifying, configuring, publishing, reviewing, store
+from doctriage import classifying, configuring, store
 from doctriage.documents import Document
+from doctriage.learning import bootstrap
+from doctriage.learning.training_set import TrainingSet
+from doctriage.learning.vectors import StoredVectors
 from doctriage.readers import Row
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
-from doctriage.training_set import TrainingSet
-from doctriage.vectors import StoredVectors
+from doctriage.rulebook import publishing
 from doctriage_models.training import train
 from tests import world
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from doctriage.comparing import is_more_labelling_worth_it
+from doctriage.learning.comparing import is_more_labelling_worth_it
 from doctriage_models.comparison import CurvePoint
 from tests import world
 

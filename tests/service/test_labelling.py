@@ -8,14 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doctriage import classifying, configuring, label_tree, labelling, publishing
+from doctriage import classifying, configuring, label_tree, labelling
 from doctriage.deployment import Deployment
 from doctriage.errors import DoctriageError, ForbiddenError, TooLargeError
+from doctriage.learning.training_set import TrainingSet
 from doctriage.readers import LabelEntry
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from doctriage.scheme import MAX_DEPTH, Label, Scheme
 from doctriage.service import Service
-from doctriage.training_set import TrainingSet
 from doctriage.triage import Policy, Score, triage
 from doctriage_rules import Rule
 from tests import world

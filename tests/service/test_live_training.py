@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 import requests
 
-from doctriage import keys, retraining
+from doctriage import keys
+from doctriage.learning import retraining
+from doctriage.learning.training_set import TrainingSet
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
-from doctriage.training_set import TrainingSet
 from tests import world
 from tests.processes import serving, wait_for
 

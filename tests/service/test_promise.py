@@ -4,21 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from doctriage import (
-    claiming,
-    classifying,
-    health,
-    monitoring,
-    overview,
-    promise,
-    publishing,
-    reviewing,
-    store,
-)
+from doctriage import classifying, store
 from doctriage.configuring import configure
 from doctriage.documents import Document
-from doctriage.replaying import Plan, replay
+from doctriage.oversight import health, monitoring, overview, promise
+from doctriage.oversight.replaying import Plan, replay
+from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from doctriage.service import Service
 from doctriage.store.queue import Filter
 from tests import world

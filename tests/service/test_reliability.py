@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from doctriage.reliability import forecast
+from doctriage.oversight.reliability import forecast
 from doctriage_models import Record, TargetAccuracy, choose_threshold
 
 TARGET = 0.9

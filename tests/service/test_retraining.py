@@ -3,24 +3,18 @@ from random import Random
 
 import pytest
 
-from doctriage import (
-    claiming,
-    classifying,
-    health,
-    model_versions,
-    monitoring,
-    retracting,
-    retraining,
-    reviewing,
-)
+from doctriage import classifying
 from doctriage.configuring import configure
 from doctriage.documents import Document
 from doctriage.errors import ConflictError, ForbiddenError
-from doctriage.gate import Case, judge
 from doctriage.jobs import running
+from doctriage.learning import model_versions, retracting, retraining
+from doctriage.learning.gate import Case, judge
+from doctriage.learning.training_set import TrainingSet
+from doctriage.oversight import health, monitoring
 from doctriage.readers import Row
+from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
-from doctriage.training_set import TrainingSet
 from tests import world
 from tests.world import ANN
 

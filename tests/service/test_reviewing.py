@@ -5,15 +5,17 @@ from datetime import timedelta
 
 import pytest
 
-from doctriage import claiming, classifying, feed, leases, quality, queue_list, reopening, reviewing, store
+from doctriage import classifying, store
 from doctriage.configuring import configure
 from doctriage.documents import Document
 from doctriage.errors import ConflictError, ForbiddenError, InvalidInputError
-from doctriage.history import history
+from doctriage.exchange import feed
+from doctriage.learning.training_set import TrainingSet
+from doctriage.review import claiming, leases, quality, queue_list, reopening, reviewing
+from doctriage.review.history import history
+from doctriage.review.similar import similar
 from doctriage.roles import OPERATOR, Actor
-from doctriage.similar import similar
 from doctriage.store.queue import Filter
-from doctriage.training_set import TrainingSet
 from tests import world
 from tests.world import ANN, BOB, EVE
 

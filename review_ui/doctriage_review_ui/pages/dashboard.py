@@ -3,8 +3,9 @@
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import configuring, drift, figures, overview
+from doctriage import configuring, figures
 from doctriage.errors import InvalidInputError
+from doctriage.oversight import drift, overview
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage_review_ui.access import page

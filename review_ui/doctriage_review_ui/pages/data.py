@@ -7,9 +7,11 @@ from flask import flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
-from doctriage import exporting, first_steps, importing, readers, retraining, uploading
+from doctriage import readers
 from doctriage.documents import Document, clean_text
 from doctriage.errors import InvalidInputError
+from doctriage.exchange import exporting, first_steps, importing, uploading
+from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.readers import ReadOptions
 from doctriage.roles import Actor

@@ -6,13 +6,13 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, ValidationError
 
-from doctriage import claiming, leases, queue_list, reopening, reviewing
-from doctriage.claiming import Task
 from doctriage.errors import InvalidInputError
-from doctriage.evidence import evidence
 from doctriage.project import Project
+from doctriage.review import claiming, leases, queue_list, reopening, reviewing
+from doctriage.review.claiming import Task
+from doctriage.review.evidence import evidence
+from doctriage.review.similar import similar
 from doctriage.roles import Actor
-from doctriage.similar import similar
 from doctriage_review_ui import queue_filter
 from doctriage_review_ui.access import page
 

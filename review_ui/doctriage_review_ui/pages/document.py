@@ -3,9 +3,10 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import claiming, deleting, reopening, reviewing
-from doctriage.history import history
+from doctriage.exchange import deleting
 from doctriage.project import Project
+from doctriage.review import claiming, reopening, reviewing
+from doctriage.review.history import history
 from doctriage.roles import Actor
 from doctriage_review_ui.access import page
 

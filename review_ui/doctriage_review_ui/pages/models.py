@@ -3,9 +3,9 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import model_versions, retracting, retraining
 from doctriage.errors import InvalidInputError
 from doctriage.figures import count
+from doctriage.learning import model_versions, retracting, retraining
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage_review_ui.access import page

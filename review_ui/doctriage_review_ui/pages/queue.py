@@ -3,9 +3,9 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import quality, queue_list, reopening
 from doctriage.figures import count
 from doctriage.project import Project
+from doctriage.review import quality, queue_list, reopening
 from doctriage.roles import Actor
 from doctriage_review_ui import queue_filter
 from doctriage_review_ui.access import page

@@ -6,11 +6,12 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, ValidationError
 
-from doctriage import backtesting, drafts, publishing, quoting, rule_health, suggesting
+from doctriage import quoting
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError
 from doctriage.project import Project
 from doctriage.roles import Actor
+from doctriage.rulebook import backtesting, drafts, publishing, rule_health, suggesting
 from doctriage_review_ui import rule_guide
 from doctriage_review_ui.access import page
 

@@ -3,11 +3,12 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import bulk_labelling, relevance, reopening, searching
 from doctriage.errors import InvalidInputError
 from doctriage.figures import count
 from doctriage.project import Project
+from doctriage.review import reopening
 from doctriage.roles import Actor
+from doctriage.search import bulk_labelling, relevance, searching
 from doctriage_review_ui.access import page
 
 _PAGE = 20

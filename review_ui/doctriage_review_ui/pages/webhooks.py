@@ -3,7 +3,7 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from doctriage import webhooks as hooks
+from doctriage.exchange import webhooks as hooks
 from doctriage.figures import count
 from doctriage.project import Project
 from doctriage.roles import Actor

@@ -11,9 +11,9 @@ from apiflask.fields import UploadFile
 from flask import Response, jsonify, request, send_file, url_for
 from pydantic import BaseModel, Field, create_model
 
-from doctriage import bulk, exporting, uploading
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import Input
+from doctriage.exchange import bulk, exporting, uploading
 from doctriage.project import Project
 from doctriage.readers import ReadOptions
 from doctriage.roles import Actor

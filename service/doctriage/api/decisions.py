@@ -7,12 +7,13 @@ from apiflask.fields import UploadFile
 from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
-from doctriage import claiming, classifying, readers
+from doctriage import classifying, readers
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import DecisionOut, DocumentIn, DocumentOut, Input, document_json
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError
 from doctriage.project import Project
+from doctriage.review import claiming
 from doctriage.roles import Actor
 
 

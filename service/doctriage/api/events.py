@@ -3,10 +3,10 @@
 from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
-from doctriage import deleting, feed
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import Input, Serial
 from doctriage.decisions import Source
+from doctriage.exchange import deleting, feed
 from doctriage.project import Project
 from doctriage.roles import Actor
 

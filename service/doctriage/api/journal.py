@@ -10,8 +10,8 @@ from random import getrandbits
 from flask import Flask, Response, request
 from prometheus_client import Metric
 
-from doctriage import logs
-from doctriage.metrics import RequestCounts
+from doctriage.operations import logs
+from doctriage.operations.metrics import RequestCounts
 
 log = logging.getLogger("doctriage.requests")
 

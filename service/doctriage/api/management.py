@@ -6,9 +6,11 @@ from flask import Response
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from doctriage import configuring, model_versions, overview, retraining
+from doctriage import configuring
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import Input
+from doctriage.learning import model_versions, retraining
+from doctriage.oversight import overview
 from doctriage.project import Project
 from doctriage.roles import Actor
 

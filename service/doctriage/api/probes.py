@@ -3,8 +3,8 @@
 from apiflask import APIBlueprint
 from flask import Response, current_app, jsonify, request
 
-from doctriage import metrics, readiness
 from doctriage.api.access import current_service, project_of_key
+from doctriage.operations import metrics, readiness
 
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 

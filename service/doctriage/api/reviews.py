@@ -5,11 +5,11 @@ from datetime import datetime
 from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
-from doctriage import claiming, leases, reopening, reviewing
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import DecisionOut, DocumentOut, Input, Serial, document_json
 from doctriage.documents import clean_text, in_utc
 from doctriage.project import Project
+from doctriage.review import claiming, leases, reopening, reviewing
 from doctriage.roles import Actor
 from doctriage.scheme import MAX_LABELS
 from doctriage.store.queue import Filter

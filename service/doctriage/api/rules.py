@@ -6,12 +6,12 @@ from flask import Response, jsonify
 from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
-from doctriage import backtesting, drafts, publishing, rule_health, suggesting
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import DocumentIn, Input, Serial
 from doctriage.project import Project
 from doctriage.roles import Actor
-from doctriage.rule_records import RuleRecord
+from doctriage.rulebook import backtesting, drafts, publishing, rule_health, suggesting
+from doctriage.rulebook.rule_records import RuleRecord
 from doctriage.store.rules import RuleVersion
 from doctriage_rules import MAX_FILE_SIZE, Problem, Span, Suggestion
 

@@ -5,12 +5,13 @@ from dataclasses import asdict
 from flask import Response, jsonify
 from pydantic import BaseModel, Field, StrictBool
 
-from doctriage import bulk_labelling, relevance, reopening, searching
 from doctriage.api.access import route, routes
 from doctriage.api.shapes import Input, Serial
 from doctriage.project import Project
+from doctriage.review import reopening
 from doctriage.roles import Actor
 from doctriage.scheme import MAX_LABELS
+from doctriage.search import bulk_labelling, relevance, searching
 
 
 class SearchIn(Input):

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import click
 
-from doctriage import classifying, exporting, surveying, writers
+from doctriage import classifying, writers
 from doctriage.chunking import chunks
 from doctriage.cli import files
 from doctriage.cli.output import progress_bar, say
 from doctriage.cli.session import Session, with_session
 from doctriage.decisions import Decided
 from doctriage.documents import Document
+from doctriage.exchange import exporting, surveying
 from doctriage.figures import count
 from doctriage.project import Project
 from doctriage.readers import BadRow, ReadOptions, Row

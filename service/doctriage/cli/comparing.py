@@ -29,7 +29,8 @@ def compare(session: Session, learners: tuple[str, ...], curves: Path | None, as
         doctriage compare --curves curves.svg
     """
     # scikit-learn and matplotlib take seconds to import, and --help needs neither.
-    from doctriage import charts, comparing
+    from doctriage import charts
+    from doctriage.learning import comparing
 
     # Checked first, since comparing can take minutes.
     format = charts.format_of(curves) if curves else ""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from doctriage import accounts, classifying, importing, keys, labelling, publishing, readers, server
+from doctriage import accounts, classifying, keys, labelling, readers, server
 from doctriage.chunking import chunks
 from doctriage.cli import files
 from doctriage.cli.output import progress_bar, say, show
@@ -18,9 +18,11 @@ from doctriage.cli.session import Session, with_session
 from doctriage.cli.training import train_here
 from doctriage.configuring import configure
 from doctriage.documents import Document
+from doctriage.exchange import importing
 from doctriage.project import Project
 from doctriage.readers import ReadOptions
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from doctriage_models import Progress
 
 _SAMPLE = Path(str(package_files("doctriage") / "sample"))

@@ -2,9 +2,9 @@
 
 import click
 
-from doctriage import health, promise
 from doctriage.cli.output import json_option, show, show_json
 from doctriage.cli.session import Session, with_session
+from doctriage.oversight import health, promise
 
 
 @click.command()

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
-from doctriage import charts, evaluating, figures
+from doctriage import charts, figures
 from doctriage.cli import files
 from doctriage.cli.output import json_option, progress_bar, show, show_json, show_table
 from doctriage.cli.session import Session, with_session
 from doctriage.figures import percent
+from doctriage.learning import evaluating
 from doctriage.readers import ReadOptions
 from doctriage_models import TargetAccuracy
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from doctriage import exporting, writers
+from doctriage import writers
 from doctriage.cli.output import say
 from doctriage.cli.session import Session, with_session
+from doctriage.exchange import exporting
 from doctriage.figures import count
 from doctriage.roles import OPERATOR
 

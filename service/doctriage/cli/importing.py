@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from doctriage import importing, surveying
 from doctriage.cli import files
 from doctriage.cli.output import json_option, progress_bar, show, show_json
 from doctriage.cli.session import Session, with_session
+from doctriage.exchange import importing, surveying
 from doctriage.readers import ReadOptions
 from doctriage.roles import OPERATOR
 from doctriage.store.imports import StagedRow

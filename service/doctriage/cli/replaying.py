@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from doctriage import charts, figures, replaying
+from doctriage import charts, figures
 from doctriage.cli import files
 from doctriage.cli.output import json_option, progress_bar, show, show_json, show_table
 from doctriage.cli.session import Session, with_session
 from doctriage.figures import percent
+from doctriage.oversight import replaying
 from doctriage.readers import ReadOptions
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)

@@ -4,11 +4,11 @@ from datetime import datetime
 
 import click
 
-from doctriage import retracting
 from doctriage.cli.output import json_option, say, show_json, show_table
 from doctriage.cli.session import Session, with_session
 from doctriage.documents import in_utc
 from doctriage.figures import count
+from doctriage.learning import retracting
 from doctriage.roles import OPERATOR
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from doctriage.backtesting import Backtest
 from doctriage.cli.output import show, show_table
 from doctriage.figures import percent
 from doctriage.quoting import Piece, Quote
-from doctriage.rule_health import STATES, RuleHealth
+from doctriage.rulebook.backtesting import Backtest
+from doctriage.rulebook.rule_health import STATES, RuleHealth
 
 
 def show_backtest(result: Backtest, examples: int) -> None:

@@ -5,12 +5,12 @@ from textwrap import indent
 
 import click
 
-from doctriage import backtesting, drafts, publishing, rule_health, suggesting
 from doctriage.cli.output import json_option, progress_bar, say, show, show_json, show_table
 from doctriage.cli.rule_reports import show_backtest, show_health
 from doctriage.cli.session import Session, with_session
 from doctriage.figures import percent
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import backtesting, drafts, publishing, rule_health, suggesting
 from doctriage.settings import Settings
 from doctriage_rules import LANGUAGES
 

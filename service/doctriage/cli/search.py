@@ -4,12 +4,13 @@ from typing import BinaryIO
 
 import click
 
-from doctriage import bulk_labelling, indexing, relevance, reopening, searching
 from doctriage.cli.output import json_option, progress_bar, say, show_json, show_table
 from doctriage.cli.session import Session, with_session
 from doctriage.figures import count
 from doctriage.project import Project
+from doctriage.review import reopening
 from doctriage.roles import OPERATOR
+from doctriage.search import bulk_labelling, indexing, relevance, searching
 
 
 @click.command()

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from doctriage import accounts, following, server
+from doctriage import accounts, server
 from doctriage.cli.output import say
 from doctriage.cli.session import Session, with_session
+from doctriage.rulebook import following
 from doctriage.service import Service
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from doctriage import retraining, store
+from doctriage import store
 from doctriage.cli.output import json_option, progress_bar, show, show_json
 from doctriage.cli.session import Session, with_session
 from doctriage.errors import InvalidInputError
 from doctriage.jobs import running
+from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.roles import OPERATOR
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import click
 
-from doctriage import webhooks as hooks
 from doctriage.cli.output import json_option, say, show, show_json, show_table
 from doctriage.cli.session import Session, with_session
+from doctriage.exchange import webhooks as hooks
 from doctriage.figures import count
 from doctriage.roles import OPERATOR
 

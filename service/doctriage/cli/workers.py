@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from doctriage import logs
 from doctriage.cli.session import Session, with_session
 from doctriage.errors import InvalidInputError, UnavailableError
 from doctriage.jobs import distributed
 from doctriage.jobs.handlers import QUEUES
+from doctriage.operations import logs
 from doctriage.service import Service
 
 log = logging.getLogger(__name__)

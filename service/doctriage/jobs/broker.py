@@ -8,8 +8,8 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
-from doctriage.breaker import Breaker
 from doctriage.jobs.handlers import HANDLERS
+from doctriage.operations.breaker import Breaker
 
 TASK = "doctriage.run"
 

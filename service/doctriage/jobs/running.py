@@ -9,10 +9,11 @@ from pkgutil import resolve_name
 from threading import Event, Thread
 from typing import Any
 
-from doctriage import children, store
+from doctriage import store
 from doctriage.errors import DoctriageError, UnavailableError
 from doctriage.jobs.handlers import HANDLERS
 from doctriage.jobs.schedule import ROUTINE
+from doctriage.operations import children
 from doctriage.service import Service
 from doctriage.store.jobs import Job
 from doctriage_models import Progress

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from doctriage import exporting, store
-from doctriage.training_set import TrainingSet
+from doctriage import store
+from doctriage.exchange import exporting
+from doctriage.learning.training_set import TrainingSet
 
 
 @pytest.fixture

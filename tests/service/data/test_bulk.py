@@ -7,8 +7,9 @@ import pytest
 from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
-from doctriage import bulk, store, uploading
+from doctriage import store
 from doctriage.chunking import CHUNK
+from doctriage.exchange import bulk, uploading
 from doctriage.jobs import running
 from tests import world
 

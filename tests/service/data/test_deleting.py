@@ -3,12 +3,15 @@ import subprocess
 
 import pytest
 
-from doctriage import classifying, configuring, deleting, indexing, reviewing, store, uploading
+from doctriage import classifying, configuring, store
 from doctriage.documents import Document
 from doctriage.errors import NotFoundError
+from doctriage.exchange import deleting, uploading
 from doctriage.jobs import running, schedule
 from doctriage.readers import ReadOptions, Row
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
+from doctriage.search import indexing
 from doctriage.store.imports import StagedRow
 from tests import world
 

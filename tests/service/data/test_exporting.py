@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 import doctriage
-from doctriage import classifying, configuring, exporting, readers, reviewing, store
+from doctriage import classifying, configuring, readers, store
 from doctriage.documents import Document
+from doctriage.exchange import exporting
 from doctriage.readers import Row
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.scheme import Label
 from tests import world

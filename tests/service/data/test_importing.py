@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doctriage import classifying, importing, reviewing, store, surveying
+from doctriage import classifying, store
 from doctriage.chunking import CHUNK
 from doctriage.documents import Document
 from doctriage.errors import ForbiddenError, InvalidInputError
+from doctriage.exchange import importing, surveying
 from doctriage.jobs import running
 from doctriage.readers import BadRow, Row
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.scheme import Label
 from tests import world

@@ -15,10 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from doctriage import classifying, outbound, reviewing, store, webhooks
+from doctriage import classifying, store
 from doctriage.documents import Document
 from doctriage.errors import ForbiddenError, InvalidInputError
+from doctriage.exchange import outbound, webhooks
 from doctriage.jobs import running
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.store.events import NewEvent
 from doctriage.store.webhooks import WINDOW

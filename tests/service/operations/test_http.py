@@ -9,11 +9,12 @@ from dataclasses import replace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from doctriage import keys, monitoring
+from doctriage import keys
 from doctriage.app import create_app
 from doctriage.deployment import Deployment
 from doctriage.errors import InvalidInputError
-from doctriage.metrics import RequestCounts
+from doctriage.operations.metrics import RequestCounts
+from doctriage.oversight import monitoring
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
 from tests import world

@@ -10,10 +10,11 @@ import requests
 from redis import Redis
 from sqlalchemy import event, text
 
-from doctriage import keys, logs, store
+from doctriage import keys, store
 from doctriage.app import create_app
 from doctriage.deployment import Deployment
 from doctriage.jobs import distributed
+from doctriage.operations import logs
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
 from tests import processes

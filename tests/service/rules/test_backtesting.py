@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doctriage import backtesting, classifying, configuring, drafts, quoting, suggesting
+from doctriage import classifying, configuring, quoting
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError, NotFoundError
 from doctriage.jobs import running
-from doctriage.publishing import publish
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import backtesting, drafts, suggesting
+from doctriage.rulebook.publishing import publish
 from doctriage_rules import Span
 from tests import world
 from tests.world import EVE

@@ -1,7 +1,9 @@
 import pytest
 
-from doctriage import following, health, labelling, publishing
+from doctriage import labelling
 from doctriage.errors import ConflictError
+from doctriage.oversight import health
+from doctriage.rulebook import following, publishing
 from tests.world import EVE
 
 WHEAT = "rules:\n  - wheat -> grain\n"

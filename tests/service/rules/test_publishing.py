@@ -2,12 +2,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from doctriage import classifying, drafts, labelling, publishing, reviewing, store
+from doctriage import classifying, labelling, store
 from doctriage.documents import Document
 from doctriage.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, TooLargeError
 from doctriage.jobs import running
-from doctriage.publishing import publish
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import drafts, publishing
+from doctriage.rulebook.publishing import publish
 from tests import world
 from tests.world import ANN, EVE
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 import requests
 
-from doctriage import keys, publishing
+from doctriage import keys
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from tests import processes, world
 
 WHEAT = "rules:\n  - wheat -> grain\n"

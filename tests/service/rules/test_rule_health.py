@@ -2,10 +2,13 @@ from itertools import count
 
 import pytest
 
-from doctriage import classifying, configuring, monitoring, reviewing, rule_health
+from doctriage import classifying, configuring
 from doctriage.documents import Document
-from doctriage.publishing import publish
+from doctriage.oversight import monitoring
+from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
+from doctriage.rulebook import rule_health
+from doctriage.rulebook.publishing import publish
 from tests.world import ANN, EVE, quiet
 
 pytestmark = pytest.mark.both_engines

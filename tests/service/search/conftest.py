@@ -1,8 +1,8 @@
 import pytest
 
-from doctriage import searching
 from doctriage.documents import Document
 from doctriage.readers import Row
+from doctriage.search import searching
 from tests import world
 
 

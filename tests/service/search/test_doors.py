@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from doctriage import claiming, classifying, configuring, reviewing
+from doctriage import classifying, configuring
 from doctriage.documents import Document
+from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
 from tests import world
 from tests.world import ANN

@@ -1,6 +1,6 @@
 import pytest
 
-from doctriage import deleting
+from doctriage.exchange import deleting
 from doctriage.jobs import running, schedule
 from doctriage.roles import OPERATOR
 

@@ -4,11 +4,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from doctriage import classifying, configuring, deleting, indexing, search_terms, searching, store
+from doctriage import classifying, configuring, store
 from doctriage.documents import MAX_TEXT, Document
 from doctriage.errors import InvalidInputError
+from doctriage.exchange import deleting
 from doctriage.jobs import running, schedule
 from doctriage.roles import OPERATOR
+from doctriage.search import indexing, search_terms, searching
 from tests import world
 from tests.world import EVE
 

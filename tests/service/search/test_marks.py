@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from doctriage import relevance, searching
 from doctriage.errors import InvalidInputError, NotFoundError
 from doctriage.jobs import running
-from doctriage.relevance import Mark
+from doctriage.search import relevance, searching
+from doctriage.search.relevance import Mark
 from tests import world
 from tests.world import EVE
 

@@ -7,10 +7,12 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from doctriage import backups, claiming, classifying, reviewing, store
+from doctriage import classifying, store
 from doctriage.deployment import Deployment
 from doctriage.documents import Document
 from doctriage.errors import InvalidInputError
+from doctriage.operations import backups
+from doctriage.review import claiming, reviewing
 from doctriage.service import Service
 from doctriage.store.tables import metadata
 from tests import world

@@ -7,9 +7,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, inspect, select, text
 
-from doctriage import backups, classifying, store
+from doctriage import classifying, store
 from doctriage.deployment import Deployment
 from doctriage.errors import InvalidInputError
+from doctriage.operations import backups
 from doctriage.service import Service
 from doctriage.store.tables import metadata
 from tests import world

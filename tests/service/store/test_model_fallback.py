@@ -1,4 +1,6 @@
-from doctriage import classifying, health, model_versions, store
+from doctriage import classifying, store
+from doctriage.learning import model_versions
+from doctriage.oversight import health
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
 from doctriage.store.tables import model_files

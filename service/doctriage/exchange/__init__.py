@@ -1,0 +1,1 @@
+"""Documents and results on their way in and out: imports, uploads, exports, webhooks and deletion."""

@@ -1,0 +1,1 @@
+"""From labels to a live model: the training set, the gate, versions and measurement."""

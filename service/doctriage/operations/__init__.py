@@ -1,0 +1,1 @@
+"""Running it: backups, child processes, logs, metrics and readiness."""

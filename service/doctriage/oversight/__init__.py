@@ -1,0 +1,1 @@
+"""Keeping the promise: audits, the automatic threshold, drift, alarms and replay."""

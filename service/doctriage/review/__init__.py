@@ -1,0 +1,1 @@
+"""People's part: the queue, leases, answers and their quality."""

@@ -1,0 +1,62 @@
+"""All that has happened to one document."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from doctriage import store
+from doctriage.project import Project
+from doctriage.review.claiming import is_hidden
+from doctriage.review.reviewing import find
+from doctriage.roles import SYSTEM, Actor
+from doctriage.store import Transaction
+
+_ANSWERS = {
+    "import": "imported labels",
+    "copy": "answered an exact duplicate",
+    "second": "gave a second opinion",
+    "correction": "corrected it",
+    "audit": "answered it as an audit",
+    "dispute": "settled the disagreement",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    time: datetime
+    author: str
+    action: str
+    labels: Sequence[str] | None = None
+    detail: str = ""
+
+
+def history(project: Project, actor: Actor, id: str) -> list[Step]:
+    """Oldest first. Empty while a blind review of it is pending, for those who may not see the answer."""
+    actor.require("read")
+    with project.read() as tx:
+        stored = find(tx, id)
+        if is_hidden(tx, actor, stored):
+            return []
+        steps = [Step(stored.created_at, SYSTEM.name, "received it"), *_steps(project, tx, stored.pk)]
+    return sorted(steps, key=lambda step: step.time)
+
+
+def _steps(project: Project, tx: Transaction, pk: int) -> Iterator[Step]:
+    current = project.scheme.current
+    for past in store.decisions.of_document(tx, pk):
+        decision = past.decision
+        action = "accepted it" if decision.status == "accepted" else "sent it to review, guessing"
+        by = [
+            f"revision {past.revision}",
+            *[f"model version {decision.model_version}"] * bool(decision.model_version),
+            *(f"rule {name}" for name in dict.fromkeys(rule.name for rule in decision.rules)),
+            *(reason.message for reason in decision.reasons),
+        ]
+        yield Step(past.created_at, SYSTEM.name, action, current(decision.best_guess), "; ".join(by))
+    for answer in store.answers.of_documents(tx, [pk]):
+        labels, action = current(answer.labels), _ANSWERS.get(answer.kind, "answered it")
+        yield Step(answer.created_at, answer.author, action, labels, f"revision {answer.revision}")
+        if answer.retracted_at:
+            yield Step(answer.retracted_at, answer.author, "had that answer taken back", labels)
+    for change in store.changes.of_document(tx, pk):
+        yield Step(change.created_at, change.author, change.action, detail=change.detail)

@@ -1,0 +1,1 @@
+"""A project's rules: drafts, versions, backtests, health and suggestions."""
