@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from doctriage_models.arrays import Floats, Sparse, compiled
+from doctriage_models.arrays import Floats, Integers, Sparse, compiled
 from doctriage_models.scorers import product
 
 # What the regression sees of one label in one document, with the coefficient it has before any
@@ -27,12 +27,15 @@ PRIOR = {
     "name occurs": 0.0,
     "name occurs, by its precision": 0.0,
     "name is absent, by its recall": 0.0,
+    "log length": 0.0,
+    "margin by log length": 0.0,
 }
 INPUTS = len(PRIOR)
 _PRIOR_STRENGTH = 0.5
 _SHARPNESS = 5.0
 _UNLIKELY = 0.02
 _FLOOR = -2.0
+_USUAL_FEATURES = 200
 
 
 class LabelFacts(NamedTuple):
@@ -55,17 +58,16 @@ class Calibration:
     coefficients: Floats
 
     def scores(self, rows: Sparse, margins: Floats) -> Floats:
-        return _scores(
-            margins, product(rows, self.names, margins.shape[1], True), self.facts, self.coefficients
-        )
+        named = product(rows, self.names, margins.shape[1], True)
+        return _scores(margins, named, rows.starts, self.facts, self.coefficients)
 
     def inputs(self, rows: Sparse, margins: Floats) -> Floats:
         """What the regression sees, by document, label and input."""
-        return _inputs(margins, product(rows, self.names, margins.shape[1], True), self.facts)
+        return _inputs(margins, product(rows, self.names, margins.shape[1], True), rows.starts, self.facts)
 
 
 @compiled
-def _fill(margins: Floats, named: Floats, facts: LabelFacts, inputs: Floats) -> None:
+def _fill(margins: Floats, named: Floats, features: int, facts: LabelFacts, inputs: Floats) -> None:
     labels, top = len(margins), np.argmax(margins)
     second = _FLOOR
     likely, soft = np.empty(labels), np.empty(labels)
@@ -80,6 +82,7 @@ def _fill(margins: Floats, named: Floats, facts: LabelFacts, inputs: Floats) -> 
                 other, shared = facts.together.columns[i], likely[label] * facts.together.values[i]
                 follows[other] = max(follows[other], shared / (facts.counts[label] + 1))
                 present[other] += shared / (facts.counts[other] + 1)
+    length = np.log((features + 1) / _USUAL_FEATURES)
     all_likely, all_soft = likely.sum(), soft.sum() + np.exp(_SHARPNESS * _FLOOR)
     for label in range(labels):
         margin, row = margins[label], inputs[label]
@@ -93,22 +96,25 @@ def _fill(margins: Floats, named: Floats, facts: LabelFacts, inputs: Floats) -> 
         row[11], row[12] = facts.frequency[label], facts.frequency[label] * max(min(margin, 1), -1)
         row[13], row[14] = is_named, is_named * facts.name_precision[label]
         row[15] = (not is_named) * facts.name_recall[label]
+        row[16], row[17] = length, length * max(min(margin, 1), -1)
 
 
 @compiled
-def _inputs(margins: Floats, named: Floats, facts: LabelFacts) -> Floats:
+def _inputs(margins: Floats, named: Floats, starts: Integers, facts: LabelFacts) -> Floats:
     inputs = np.empty((margins.shape[0], margins.shape[1], INPUTS), np.float32)
     for row in range(len(margins)):
-        _fill(margins[row], named[row], facts, inputs[row])
+        _fill(margins[row], named[row], starts[row + 1] - starts[row], facts, inputs[row])
     return inputs
 
 
 @compiled
-def _scores(margins: Floats, named: Floats, facts: LabelFacts, coefficients: Floats) -> Floats:
+def _scores(
+    margins: Floats, named: Floats, starts: Integers, facts: LabelFacts, coefficients: Floats
+) -> Floats:
     scores = np.zeros(margins.shape, np.float32)
     inputs = np.empty((margins.shape[1], INPUTS), np.float32)
     for row in range(len(margins)):
-        _fill(margins[row], named[row], facts, inputs)
+        _fill(margins[row], named[row], starts[row + 1] - starts[row], facts, inputs)
         for label in range(len(inputs)):
             total = 0.0
             for i in range(INPUTS):

@@ -89,7 +89,8 @@ def compare(
     candidates = [
         (name, penalty) for name in dict.fromkeys(learners) for penalty in _penalties(name, options.C)
     ]
-    trials, rights = [], []
+    trials: list[Trial] = []
+    rights = []
     for name, penalty in candidates:
         progress("comparing", len(trials), len(candidates))
         start = time.perf_counter()
@@ -180,7 +181,7 @@ def _fit(name: str, penalty: float | None, data: Dataset, plan: Plan) -> Sequenc
 
 def _figures(record: Record, aim: Aim) -> tuple[float, float, float, float | None]:
     [point] = tradeoff(record, [choose_threshold(record, aim)])
-    tp, errors = record.weight @ record.tp, record.weight @ (record.fp + record.fn)
+    tp, errors = float(record.weight @ record.tp), float(record.weight @ (record.fp + record.fn))
     accuracy = np.average(record.right, weights=record.weight)
     return float(accuracy), float(2 * tp / max(1, 2 * tp + errors)), point.accepted, point.right
 
@@ -198,5 +199,5 @@ def _best(trials: list[Trial], rights: list[Mask]) -> Trial:
     live = [i for i, trial in enumerate(trials) if not trial.baseline] or list(range(len(trials)))
     usual = next((i for i in live if trials[i].learner == "svm"), live[0])
     top = max(live, key=lambda i: trials[i].accuracy)
-    wins, losses = np.sum(rights[top] & ~rights[usual]), np.sum(rights[usual] & ~rights[top])
-    return trials[top if wins - losses > 1.645 * np.sqrt(wins + losses) else usual]
+    gains = rights[top].astype(int) - rights[usual]
+    return trials[top if gains.sum() > 1.645 * np.sqrt(np.count_nonzero(gains)) else usual]

@@ -49,7 +49,7 @@ def _coefficients(
     random = np.random.default_rng(data.options.seed)
     sampled = random.random(len(data)) < CALIBRATION_DOCUMENTS / np.count_nonzero(~data.weak)
     labels = len(data.labels)
-    learnt = [data.truth[fold.train].getnnz(axis=0) > 0 for fold in plan.folds]
+    learnt = [~np.isin(data.truth[fold.train].getnnz(axis=0), (0, fold.train.sum())) for fold in plan.folds]
     importance = data.weights / (data.weights[~data.weak].mean() or 1)
     parts = []
     for number, rows, features in _parts(data, [fold.test & sampled for fold in plan.folds], "calibrating"):
@@ -58,7 +58,7 @@ def _coefficients(
         # The true and the top labels all count. A few of the others stand for the rest.
         cut = np.sort(margins, axis=1)[:, [-min(labels, CALIBRATION_LABELS)]]
         chance = np.where((truth > 0) | (margins > cut), 1, min(1, CALIBRATION_LABELS / labels))
-        # A fold that has never seen a label says nothing of how its margins are to be read.
+        # A fold that saw a label on no document, or on all, says nothing of how its margins are to be read.
         kept = (random.random(chance.shape) < chance) & learnt[number] & (features.known > 0)[:, None]
         parts.append((inputs[kept], truth[kept], (importance[rows, None] / chance)[kept]))
     with threadpool_limits(1):

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -33,9 +32,9 @@ class Encoder:
         # A thread pool would not survive a server's fork, and documents run in parallel as it is.
         settings.intra_op_num_threads = 1
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer))
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(MAX_TOKENS)
+            splitter = tokenizers.Tokenizer.from_file(str(tokenizer))
+            splitter.padding, splitter.truncation = None, tokenizers.Truncation(MAX_TOKENS)
+            self._tokenizer = splitter.compile()
             self._session = onnxruntime.InferenceSession(network, settings, ["CPUExecutionProvider"])
             self._inputs = [each.name for each in self._session.get_inputs()]
             self.width = len(self._vector("width"))
@@ -107,7 +106,7 @@ def _loaded(network: Path, tokenizer: Path, revision: str | None) -> Encoder:
 
 
 @lru_cache(maxsize=4)
-def _load(network: Path, tokenizer: Path, revision: str | None, changed: Any) -> Encoder:
+def _load(network: Path, tokenizer: Path, revision: str | None, changed: tuple[int, int]) -> Encoder:
     return Encoder(network, tokenizer, revision)
 
 

@@ -23,9 +23,13 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class LabelFigures(Figures):
+class LabelFigures:
     label: str
     support: int
+    precision: float
+    recall: float
+    f1: float
+    break_even: float
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ def evaluate(
         micro=Figures(*_figures(counts.sum(axis=1)).tolist()),
         macro=Figures(*macro.tolist()),
         labels=tuple(
-            LabelFigures(*(*each[:, i].tolist(), labels[i], int(support[i])))
+            LabelFigures(labels[i], int(support[i]), *each[:, i].tolist())
             for i in np.argsort(-support, kind="stable")
         ),
         confusions=_confusions(truth, guesses),

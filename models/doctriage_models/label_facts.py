@@ -56,5 +56,5 @@ def _totals(matrix: Any) -> Floats:
 
 
 def _smoothed(hits: Floats, tries: Floats) -> Floats:
-    usual = hits[tries > 0] @ (1 / tries[tries > 0]) / max(1, np.count_nonzero(tries))
+    usual = float(np.mean(hits[tries > 0] / tries[tries > 0])) if tries.any() else 0.0
     return ((hits + _SMOOTHING * usual) / (tries + _SMOOTHING)).astype(np.float32)

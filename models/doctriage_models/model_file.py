@@ -1,6 +1,6 @@
 """A model as arrays and a manifest. Compiled loops check no bounds, so reading checks every index."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def write(model: Model) -> bytes:
         "names": model.calibration.names,
         "calibration": model.calibration.coefficients,
         **model.calibration.facts._asdict(),
-        **{name: part for name, part in vars(scorer).items() if name != "kernel"},
+        **{part.name: getattr(scorer, part.name) for part in fields(scorer) if part.name != "kernel"},
     }
     arrays: dict[str, NDArray[Any]] = {}
     for name, part in parts.items():

@@ -23,7 +23,7 @@ ZONES: Mapping[str, float] = MappingProxyType(
         "pairs": 0.4,
         "title": 0.0,
         "lead": 0.4,
-        "fragments": 0.0,
+        "fragments": 0.6,
         "first_sentences": 0.0,
         "title_sentences": 0.0,
         "metadata": 0.4,

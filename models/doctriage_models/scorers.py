@@ -1,11 +1,12 @@
 """The two stored forms of a learner: a weight matrix, and support vectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
 
-from doctriage_models.arrays import Floats, Sparse, compiled
+from doctriage_models.arrays import Floats, Integers, Sparse, compiled
 
 Kernel = Literal["polynomial", "rbf"]
 
@@ -29,7 +30,7 @@ class WeightMatrix:
     bias: Floats
 
     def margins(self, rows: Sparse) -> Floats:
-        return _margins(rows, self.weights, self.boosts, self.bias)
+        return _margins(rows, self.weights, self.boosts, self.bias, *self._crowded)
 
     def shares(self, row: Sparse, label: int) -> Floats:
         """What each of one document's features adds to a label's margin."""
@@ -37,6 +38,17 @@ class WeightMatrix:
         boosts = _column(self.weights, self.boosts, row, label)
         shares: Floats = weights * row.values / np.sqrt(1 + boosts @ row.values**2)
         return shares
+
+    @cached_property
+    def _crowded(self) -> tuple[Integers, Floats]:
+        """Dense copies of the fuller rows, which vector instructions add up faster, and each row's place."""
+        labels, sizes = len(self.bias), np.diff(self.weights.starts)
+        crowded = sizes >= max(8, labels // 4)
+        places = np.where(crowded, crowded.cumsum() - 1, -1).astype(np.int32)
+        table, entries = np.zeros((crowded.sum(), 2, labels), np.float32), crowded.repeat(sizes)
+        rows, columns = places[crowded].repeat(sizes[crowded]), self.weights.columns[entries]
+        table[rows, 0, columns], table[rows, 1, columns] = self.weights.values[entries], self.boosts[entries]
+        return places, table
 
 
 @dataclass(frozen=True)
@@ -103,17 +115,25 @@ def product(rows: Sparse, matrix: Sparse, width: int, presence: bool) -> Floats:
 
 
 @compiled
-def _margins(rows: Sparse, weights: Sparse, boosts: Floats, bias: Floats) -> Floats:
+def _margins(
+    rows: Sparse, weights: Sparse, boosts: Floats, bias: Floats, places: Integers, table: Floats
+) -> Floats:
     margins = np.empty((len(rows.starts) - 1, len(bias)), np.float32)
     for row in range(len(margins)):
         sums, squares = np.zeros(len(bias), np.float32), np.ones(len(bias), np.float32)
         for i in range(rows.starts[row], rows.starts[row + 1]):
             feature, value = rows.columns[i], rows.values[i]
+            place = places[feature]
+            if place >= 0:
+                for label in range(len(bias)):
+                    sums[label] += value * table[place, 0, label]
+                    squares[label] += value * value * table[place, 1, label]
+                continue
             # Unsigned indexes spare Numba its check for negative ones.
             for j in range(np.uint64(weights.starts[feature]), np.uint64(weights.starts[feature + 1])):
-                label = np.uint32(weights.columns[j])
-                sums[label] += value * weights.values[j]
-                squares[label] += value * value * boosts[j]
+                column = np.uint32(weights.columns[j])
+                sums[column] += value * weights.values[j]
+                squares[column] += value * value * boosts[j]
         for label in range(len(bias)):
             margins[row, label] = sums[label] / np.sqrt(squares[label]) + bias[label]
     return margins

@@ -21,7 +21,8 @@ MAX_FOLDED = 4_000_000
 # Stems and pattern tokens are padded to the length of what they replace, so that offsets hold.
 _PADDING = "\u00ad"
 _FIRST_PATTERN_TOKEN = 0xFDD0
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}\u00ad]*")
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}\u00ad]{0,99}")
+_PIECE = 256
 
 # Later rows win.
 _KINDS = (
@@ -79,7 +80,11 @@ def origins(text: str) -> Integers:
 
 
 def _fold(text: str) -> str:
-    return text.lower() if text.isascii() else unicodedata.normalize("NFKD", text).casefold()
+    if text.isascii():
+        return text.lower()
+    # In pieces, since normalising a run of combining marks takes the square of its length.
+    pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+    return "".join(unicodedata.normalize("NFKD", piece) for piece in pieces).casefold()
 
 
 def _padded(replacement: str, match: Any) -> str:

@@ -96,7 +96,7 @@ def tradeoff(record: Record, thresholds: Sequence[float]) -> list[Point]:
     points = []
     for threshold in thresholds:
         weight = record.weight * (record.confidence > threshold)
-        tp, fp, fn = weight @ record.tp, weight @ record.fp, weight @ record.fn
+        tp, fp, fn = (float(weight @ counts) for counts in (record.tp, record.fp, record.fn))
         accepted = _share(weight.sum(), record.weight.sum()) or 0.0
         right = _share(weight[record.right].sum(), weight.sum())
         points.append(Point(float(threshold), accepted, right, _share(tp, tp + fp), _share(tp, tp + fn)))

@@ -1,6 +1,7 @@
 """The compiled pass from code points to hashed features.
 
-Stored models hold these hashes, so a change to what a text yields needs a new model format.
+Stored models hold these hashes, so a change to what a text yields needs a new model format. The loops
+are spelt out because Numba takes seconds to compile each NumPy function that would shorten them.
 """
 
 from typing import NamedTuple
@@ -65,7 +66,7 @@ def split(codes: Integers, bounds: Integers, kinds: Integers) -> tuple[Integers,
     for field in range(len(bounds) - 1):
         at, end = bounds[field], bounds[field + 1]
         sentence += 1
-        opens, line_start = True, False
+        opens, line_start, after_solo = True, False, -1
         while at < end:
             first = _kind(codes[at], kinds)
             if first > SOLO:
@@ -94,6 +95,10 @@ def split(codes: Integers, bounds: Integers, kinds: Integers) -> tuple[Integers,
                         prefix = word
                     previous = kind
                 at += 1
+            if first == SOLO and after_solo == start:
+                # One character has no prefix. The likeliest word is the pair that it ends.
+                prefix = _mix(hashes[count - 1, 0] * _PRIME, word)
+            after_solo = at if first == SOLO else -1
             words[count, START], words[count, END] = start - bounds[field], at - bounds[field]
             words[count, FIELD], words[count, SENTENCE], words[count, OPENS_PARAGRAPH] = (
                 field,
@@ -108,12 +113,11 @@ def split(codes: Integers, bounds: Integers, kinds: Integers) -> tuple[Integers,
 @compiled
 def _sentences_sharing_title_words(words: Integers, hashes: Keys) -> Mask:
     shares = np.zeros(words[-1, SENTENCE] + 1, np.bool_)
-    title = np.sort(hashes[:, 0][words[:, FIELD] == TITLE_FIELD])
     for i in range(len(words)):
         if words[i, FIELD] == TEXT_FIELD and words[i, END] - words[i, START] >= MIN_TITLE_WORD:
-            place = np.searchsorted(title, hashes[i, 0])
-            if place < len(title) and title[place] == hashes[i, 0]:
-                shares[words[i, SENTENCE]] = True
+            for j in range(min(i, LEAD_LENGTH)):
+                if words[j, FIELD] == TITLE_FIELD and hashes[j, 0] == hashes[i, 0]:
+                    shares[words[i, SENTENCE]] = True
     return shares
 
 
@@ -204,8 +208,14 @@ def bag(codes: Integers, bounds: Integers, fields: int, kinds: Integers, zones: 
         words, hashes = split(codes, own, kinds)
         found, _ = occurrences(codes, own, kinds, words, hashes, zones)
         if used + len(found) > len(keys):
-            keys = np.concatenate((keys[:used], np.empty(used + len(found), np.uint64)))
-            counts = np.concatenate((counts[:used], np.empty(used + len(found), np.int32)))
+            more_keys, more_counts = (
+                np.empty(2 * used + len(found), np.uint64),
+                np.empty(2 * used + len(found), np.int32),
+            )
+            for i in range(used):
+                more_keys[i], more_counts[i] = keys[i], counts[i]
+            keys, counts = more_keys, more_counts
         starts[row + 1] = used + _tally(found, keys[used:], counts[used:])
-        lengths[row] = np.count_nonzero(words[:, FIELD] <= TEXT_FIELD)
+        for i in range(len(words)):
+            lengths[row] += words[i, FIELD] <= TEXT_FIELD
     return Bags(starts, keys[: starts[-1]], counts[: starts[-1]], lengths)

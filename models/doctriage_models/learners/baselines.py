@@ -1,6 +1,6 @@
 """k-NN and decision trees. They are there to be compared with, and have no stored form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class Trees:
         return np.ascontiguousarray(2 * np.transpose(shares) - 1, np.float32)
 
 
-BASELINES = {"knn": Neighbours, "tree": Trees}
+BASELINES: dict[str, Callable[[Dataset, Mask], Margins]] = {"knn": Neighbours, "tree": Trees}
 
 
 def fit(name: str, data: Dataset, row_sets: Sequence[Mask]) -> list[Margins]:

@@ -57,7 +57,8 @@ def _stretched(
     matrix: Sparse, rows: Integers, positive: Mask, frequencies: Integers, text_width: int, least: float
 ) -> tuple[Sparse, Integers, Floats]:
     starts = np.zeros(len(rows) + 1, np.int32)
-    starts[1:] = (matrix.starts[rows + 1] - matrix.starts[rows]).cumsum()
+    for i, row in enumerate(rows):
+        starts[i + 1] = starts[i] + matrix.starts[row + 1] - matrix.starts[row]
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float64)
     places = np.full(len(frequencies), -1, np.int32)
     room = min(len(columns), len(places)) + 1
@@ -84,5 +85,7 @@ def _stretched(
             square -= values[i] ** 2
             values[i] *= stretch[np.uint32(columns[i])]
             square += values[i] ** 2
-        values[starts[row] : starts[row + 1]] *= 1 / np.sqrt(square)
+        shrink = 1 / np.sqrt(square)
+        for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            values[i] *= shrink
     return Sparse(starts, columns, values), features[:count], stretch

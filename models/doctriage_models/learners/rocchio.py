@@ -22,5 +22,5 @@ def centroids(matrix: Any, positive: Mask, importance: Floats) -> Floats:
 
 def as_margin(weights: Floats, no: Floats, yes: Floats) -> tuple[Floats, float]:
     """Scale a direction so that the two centroids fall at −1 and 1."""
-    half = max(weights @ (yes - no) / 2, 1e-3)
+    half = max(float(weights @ (yes - no)) / 2, 1e-3)
     return weights / half, float(-weights @ (yes + no) / 2 / half)

@@ -38,7 +38,7 @@ def _fit_rows(data: Dataset, spool: "_Spool", rows: Integers, options: TrainingO
     total, positives = data.weights[rows].sum(), data.weights[rows] @ data.truth[rows]
     present = data.truth[rows].getnnz(axis=0)
     svms = {
-        label: SGDClassifier(
+        int(label): SGDClassifier(
             # Few documents take few steps, which the penalty must not undo.
             alpha=1 / (options.C * max(10 * total, 1000)),
             learning_rate="constant",

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.svm import LinearSVC
 
-from doctriage_models.arrays import Floats, Integers, Mask, Sparse, compiled
+from doctriage_models.arrays import Floats, Mask, Sparse, compiled
 from doctriage_models.learners.one_vs_rest import Line, Problem
 from doctriage_models.learners.relevance import fit_line, fit_lines, stretched
 
-MIN_NEGATIVES = 1000
-NEGATIVES_PER_POSITIVE = 4
+MIN_NEGATIVES = 500
+NEGATIVES_PER_POSITIVE = 2
 TOLERANCE = 0.1
 
 
@@ -22,16 +22,21 @@ def solve(matrix: Any, positive: Mask, importance: Floats, problem: Problem) -> 
 
 def fit_label(problem: Problem, positive: Mask) -> list[Line]:
     """Only the negatives nearest the boundary shape an SVM, so the rest are left out."""
-    negatives = np.flatnonzero(problem.row_sets[0] & ~positive)
+    everything = problem.row_sets[0]
     room = MIN_NEGATIVES + NEGATIVES_PER_POSITIVE * int(positive.sum())
-    if len(negatives) <= 1.5 * room:
+    if np.count_nonzero(everything & ~positive) <= 2.5 * room:
         return fit_lines(solve, problem, positive)
-    near = _hardest(_margins(problem, _centroid(problem, positive)), negatives, room // 2)
-    draft = fit_line(solve, problem, positive, 0, positive | near)
-    return fit_lines(solve, problem, positive, positive | _hardest(_margins(problem, draft), negatives, room))
+    working = positive | _hardest(
+        _margins(problem, _centroid(problem, positive)), everything & ~positive, room
+    )
+    draft = fit_line(solve, problem, positive, 0, working)
+    # The draft's negatives stay: they look easy only because it learnt from them.
+    working |= _hardest(_margins(problem, draft), everything & ~working, room)
+    return fit_lines(solve, problem, positive, working)
 
 
-def _hardest(nearness: Floats, negatives: Integers, count: int) -> Mask:
+def _hardest(nearness: Floats, among: Mask, count: int) -> Mask:
+    negatives = np.flatnonzero(among)
     chosen = np.zeros(len(nearness), bool)
     chosen[negatives[np.argpartition(nearness[negatives], -count)[-count:]]] = True
     return chosen

@@ -1,0 +1,66 @@
+"""Training and scoring speed beside scikit-learn and fastText, and the model file's size and loading time."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks import corpora
+from benchmarks.peers import PEERS
+from benchmarks.report import note, table, timed
+from doctriage_models import Example, Model, TrainingOptions
+from doctriage_models.training import train
+
+ROUNDS = 5
+SINGLES = 200
+
+Guess = Callable[[Sequence[Example]], object]
+
+
+def rates(guess: Guess, documents: Sequence[Example]) -> tuple[float, float]:
+    """Documents a second in one batch, and milliseconds for one document: the best of some rounds."""
+    singles = documents[:: max(1, len(documents) // SINGLES)]
+    with threadpool_limits(1):
+        batch = min(timed(partial(guess, documents))[1] for _ in range(ROUNDS))
+        alone = min(timed(lambda: [guess([each]) for each in singles])[1] for _ in range(ROUNDS))
+    return len(documents) / batch, 1000 * alone / len(singles)
+
+
+def measure(corpus: str, limit: int | None) -> None:
+    training, test = (corpora.examples(f"{corpus}/{part}", limit) for part in ("train", "test"))
+    options = TrainingOptions(corpora.mode(training))
+    note("compiling, if this is the first run")
+    train(training[:: max(1, len(training) // 100)], options)
+    trained, seconds = timed(partial(train, training, options))
+    stored = trained.model.to_bytes()
+    model, loading = timed(partial(Model.from_bytes, stored))
+    results = {"doctriage": (seconds, *rates(lambda some: model.score(some).best_guess(), test))}
+    for peer in PEERS:
+        note(peer.name)
+        fitted, seconds = timed(partial(peer, training, options.mode))
+        results[peer.name] = (seconds, *rates(fitted.guess, test))
+    header = ("Classifier", "Training, s", "Batch, documents/s", "One document, ms")
+    table(f"Speed on {corpus}, scoring raw text on one thread", header, [(k, *v) for k, v in results.items()])
+    ours, sklearn, fasttext = results.values()
+    ratios = [
+        ("Training time, times fastText's", ours[0] / fasttext[0]),
+        ("Batch speed, times fastText's", ours[1] / fasttext[1]),
+        ("One-document speed, times scikit-learn's", sklearn[2] / ours[2]),
+        ("Model file, MB", len(stored) / 1e6),
+        ("Loading it, s", loading),
+    ]
+    table(f"doctriage on {corpus}", ("Measure", "Value"), ratios)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=["reuters90"])
+    parser.add_argument("--limit", type=int, help="documents to take from each file")
+    arguments = parser.parse_args()
+    for corpus in arguments.corpora:
+        measure(corpus, arguments.limit)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+import shutil
+
+import pytest
+
+from doctriage_models import Model, ModelError, TrainingOptions
+from doctriage_models.training import train
+
+pytest.importorskip("onnxruntime", reason="needs the encoder extra")
+hub = pytest.importorskip("huggingface_hub", reason="needs the encoder extra")
+
+NAME = "Xenova/all-MiniLM-L6-v2"
+
+
+class Cache(dict):
+    stored = 0
+
+    def get(self, keys):
+        return {key: self[key] for key in keys if key in self}
+
+    def put(self, vectors):
+        self.stored += len(vectors)
+        self.update(vectors)
+
+
+def test_the_encoder_knows_words_that_training_never_showed(stories, document):
+    model = Model.from_bytes(train(stories(8), TrainingOptions("single", encoder=NAME)).model.to_bytes())
+    documents = [document(text) for text in ("maize crops", "mortgage payments", "sailors boats " * 9000)]
+    assert model.score(documents).margins.argmax(axis=1).tolist() == [0, 1, 2]
+    why = model.explain(documents[0], ["farming"])["farming"]
+    assert why.contributions[0].text == "(overall meaning)"
+    assert why.bias + sum(each.weight for each in why.contributions) == pytest.approx(why.margin, abs=1e-4)
+
+
+def test_retraining_encodes_only_new_documents(stories):
+    cache, options = Cache(), TrainingOptions("single", encoder=NAME)
+    train(stories(4), options, vectors=cache)
+    train(stories(4) + stories(1, seed=1), options, vectors=cache)
+    assert cache.stored == 15
+
+
+def test_a_changed_or_missing_encoder_is_a_clear_error(stories, tmp_path):
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
+        shutil.copy(hub.hf_hub_download(NAME, name), tmp_path)
+    data = train(stories(2), TrainingOptions("single", encoder=str(tmp_path))).model.to_bytes()
+    with (tmp_path / "tokenizer.json").open("a") as file:
+        file.write("\n")
+    with pytest.raises(ModelError, match="has changed"):
+        Model.from_bytes(data)
+    shutil.rmtree(tmp_path)
+    with pytest.raises(ModelError, match="is not a folder here"):
+        Model.from_bytes(data)
