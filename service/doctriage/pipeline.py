@@ -49,7 +49,7 @@ class Pipeline:
 
     def matches(self, document: Document, today: date) -> list[Rule]:
         """The rules that match, with their labels under today's names."""
-        return [self._rules[rule.name] for rule in self.rules.match(document, today=today)]
+        return [self._renamed(rule) for rule in self.rules.match(document, today=today)]
 
     def by_label(self, scores: Iterable[tuple[str, float, float]]) -> dict[str, Score]:
         """Turn the model's (label, score, margin), best first, into what `triage` takes."""
@@ -114,6 +114,10 @@ class Pipeline:
         calibrated, margins = scores.scores[row, columns].tolist(), scores.margins[row, columns].tolist()
         return self.by_label(zip(names, calibrated, margins, strict=True))
 
+    def _renamed(self, rule: Rule) -> Rule:
+        labels = tuple(name for name in map(self.policy.scheme.rename, rule.labels) if name)
+        return rule if labels == rule.labels else replace(rule, labels=labels)
+
     def _is_off(self, name: str) -> bool:
         label = self.policy.scheme.labels.get(name)
         return label is not None and label.model_off
@@ -134,14 +138,6 @@ class Pipeline:
     @cached_property
     def _column_of(self) -> dict[str | None, int]:
         return {name: column for column, name in enumerate(self._names)}
-
-    @cached_property
-    def _rules(self) -> dict[str, Rule]:
-        rename = self.policy.scheme.rename
-        return {
-            rule.name: replace(rule, labels=tuple(name for name in map(rename, rule.labels) if name))
-            for rule in self.rules.rules
-        }
 
 
 def _span(span: Any) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def record(folder, deployment):
         world.load(project, world.stories(60))
         world.train(project)
         publishing.publish(project.refreshed(), OPERATOR, RULES)
-        project = configure(project, OPERATOR, {"threshold": "1", "threshold.ship": "0.5"})
+        project = configure(project.refreshed(), OPERATOR, {"threshold": "1", "threshold.ship": "0.5"})
         sent = [world.story("clear", "ship"), world.story("mixed", "grain", "jobs"), world.story("vague")]
         decided = classifying.classify(project, sent)
         reviewing.answer(project, world.ANN, "mixed", ["jobs"])

@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from doctriage.roles import OPERATOR
+from doctriage.rulebook import publishing
 from tests import world
 
 
@@ -99,3 +101,10 @@ def test_the_docs_page_needs_no_other_host(app):
     with client.get("/api/assets/swagger-ui-bundle.js") as script:
         assert script.status_code == 200
     assert "/api/v1/projects/{project}/classify" in client.get("/api/v1/openapi.json").json["paths"]
+
+
+def test_a_rule_that_runs_out_of_time_sends_the_document_to_review(project, api):
+    publishing.publish(project, OPERATOR, "rules:\n  - count(a near/999 a near/999 a) > 5 -> x\n")
+    decision = api("POST", "/classify", json={"text": "a " * 2000}).json
+    assert (decision["status"], decision["labels"]) == ("review", [])
+    assert "too long" in decision["reasons"][0]["message"]
