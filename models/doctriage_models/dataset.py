@@ -95,11 +95,12 @@ class Dataset:
         self.label_sets: list[frozenset[str]] = []
         self._entries = 0
         facts, groups = [np.empty((0, 4))], [np.empty(0, np.uint64)]
-        total = len(self._examples)
+        total, lengths = len(self._examples), []
         for batch in batches(self._examples):
             bags = bags_of(batch, self.options)
             counter.add(bags.keys)
             self._entries += len(bags.keys)
+            lengths += bags.words.tolist()
             self.label_sets += [shared.setdefault(each.labels, each.labels) for each in batch]
             facts.append(
                 np.array(
@@ -112,7 +113,7 @@ class Dataset:
         self.weights, weak, guessed, self.dates = np.concatenate(facts).T.copy()
         self.weak, self.guessed, self.groups = weak > 0, guessed > 0, np.concatenate(groups)
         self.labels = tuple(sorted(set().union(*shared)))
-        self.vocabulary = counter.vocabulary(len(self), limit)
+        self.vocabulary = counter.vocabulary(len(self), limit, _encoder_weight(lengths))
         self._check()
         self.truth = self._truth()
 
@@ -145,6 +146,11 @@ class Dataset:
         )
 
 
+def _encoder_weight(lengths: list[int]) -> float:
+    """The shorter the documents, the less their words say, and the more of them the encoder reads."""
+    return float(np.clip(9 / np.sqrt(np.median(lengths or [0]) + 1), 1, 2.6))
+
+
 class _FeatureCounter:
     """Counts the documents that have each feature. Past its room it forgets the rarest."""
 
@@ -159,7 +165,7 @@ class _FeatureCounter:
         if sum(map(len, self._waiting)) > self._room:
             self._merge()
 
-    def vocabulary(self, documents: int, limit: int) -> Vocabulary:
+    def vocabulary(self, documents: int, limit: int, encoder_weight: float) -> Vocabulary:
         """The commonest features. Choosing without the labels keeps held-out scores honest."""
         self._merge()
         if documents >= FEW_DOCUMENTS:
@@ -167,7 +173,10 @@ class _FeatureCounter:
         self._keep_commonest(limit)
         idf = np.log((1 + documents) / (1 + self._counts)) + 1
         return Vocabulary(
-            self._keys, idf.astype(np.float16).astype(np.float32), float(np.log((1 + documents) / 2) + 1)
+            self._keys,
+            idf.astype(np.float16).astype(np.float32),
+            float(np.log((1 + documents) / 2) + 1),
+            encoder_weight,
         )
 
     def _merge(self) -> None:

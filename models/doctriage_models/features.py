@@ -59,6 +59,7 @@ class Vocabulary:
     keys: Keys
     idf: Floats
     unseen_idf: float
+    encoder_weight: float
 
     def columns(self, keys: Keys) -> Integers:
         """The column of each key, or -1."""
@@ -69,7 +70,9 @@ class Vocabulary:
         if vectors is None:
             vectors = np.empty((len(bags.words), 0), np.float32)
         zones = np.array(list(options.zones.values()), np.float64)
-        rows, known = _weigh(bags, self.columns(bags.keys), self.idf, self.unseen_idf, zones, vectors)
+        rows, known = _weigh(
+            bags, self.columns(bags.keys), self.idf, self.unseen_idf, zones, vectors * self.encoder_weight
+        )
         return Features(rows, bags.words, known)
 
     @cached_property

@@ -23,6 +23,7 @@ def write(model: Model) -> bytes:
         # Every zone's weight is stored, so that a later change of defaults leaves this model alone.
         "options": asdict(replace(model.options, zone_weights=model.options.zones)),
         "unseen_idf": model.vocabulary.unseen_idf,
+        "encoder_weight": model.vocabulary.encoder_weight,
         "kernel": scorer.kernel if isinstance(scorer, SupportVectors) else None,
         "encoder": encoder and {"fingerprint": encoder.fingerprint, "revision": encoder.revision},
     }
@@ -62,7 +63,12 @@ def read(data: bytes) -> Model:
         return Model(
             labels,
             options,
-            Vocabulary(keys, _floats(arrays, "idf", len(keys)), float(manifest["unseen_idf"])),
+            Vocabulary(
+                keys,
+                _floats(arrays, "idf", len(keys)),
+                float(manifest["unseen_idf"]),
+                float(manifest["encoder_weight"]),
+            ),
             encoder,
             _scorer(manifest["kernel"], arrays, width, len(labels)),
             Calibration(

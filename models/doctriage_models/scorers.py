@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,11 +10,27 @@ from doctriage_models.arrays import Floats, Integers, Sparse, compiled
 
 Kernel = Literal["polynomial", "rbf"]
 
+# Weights that are whole numbers of this step, and below 1, are scored from single bytes.
+WEIGHT_STEP = 1 / 128
+
 
 class Margins(Protocol):
     def margins(self, rows: Sparse) -> Floats:
         """Documents by labels, on an SVM's scale: about 1 for a clear yes and −1 for a clear no."""
         ...
+
+
+class _Layout(NamedTuple):
+    """A weight matrix arranged for speed, which here is a matter of touching little memory.
+
+    Features that weigh on many labels get a row of `dense`, in steps. `entries` holds the other weights
+    and all boosts, as label, weight, boost. `directory` gives each feature's dense row, or -1, and its
+    first entry.
+    """
+
+    directory: Integers
+    dense: Integers
+    entries: Floats
 
 
 @dataclass(frozen=True)
@@ -30,7 +46,7 @@ class WeightMatrix:
     bias: Floats
 
     def margins(self, rows: Sparse) -> Floats:
-        return _margins(rows, self.weights, self.boosts, self.bias, *self._crowded)
+        return _margins(rows, self._layout, self.bias)
 
     def shares(self, row: Sparse, label: int) -> Floats:
         """What each of one document's features adds to a label's margin."""
@@ -40,15 +56,19 @@ class WeightMatrix:
         return shares
 
     @cached_property
-    def _crowded(self) -> tuple[Integers, Floats]:
-        """Dense copies of the fuller rows, which vector instructions add up faster, and each row's place."""
-        labels, sizes = len(self.bias), np.diff(self.weights.starts)
-        crowded = sizes >= max(8, labels // 4)
-        places = np.where(crowded, crowded.cumsum() - 1, -1).astype(np.int32)
-        table, entries = np.zeros((crowded.sum(), 2, labels), np.float32), crowded.repeat(sizes)
-        rows, columns = places[crowded].repeat(sizes[crowded]), self.weights.columns[entries]
-        table[rows, 0, columns], table[rows, 1, columns] = self.weights.values[entries], self.boosts[entries]
-        return places, table
+    def _layout(self) -> _Layout:
+        starts, labels, weights = self.weights
+        sizes = np.diff(starts)
+        crowded = sizes >= max(6, len(self.bias) // 12)
+        places, steps = np.where(crowded, crowded.cumsum() - 1, -1).astype(np.int32), weights / WEIGHT_STEP
+        moved = crowded.repeat(sizes) & (np.abs(steps) < 128) & (steps == np.rint(steps))
+        # Whole vector registers, so that no row ends in a slow loop over its last few labels.
+        dense = np.zeros((crowded.sum(), -(-len(self.bias) // 32) * 32), np.int8)
+        dense[places.repeat(sizes)[moved], labels[moved]] = steps[moved]
+        kept = np.flatnonzero(~moved | (self.boosts != 0))
+        entries = np.stack([labels[kept], (weights * ~moved)[kept], self.boosts[kept]], 1, dtype=np.float32)
+        index = np.stack([np.append(places, -1), np.searchsorted(kept, starts)], 1, dtype=np.int32)
+        return _Layout(index, dense, entries)
 
 
 @dataclass(frozen=True)
@@ -115,25 +135,32 @@ def product(rows: Sparse, matrix: Sparse, width: int, presence: bool) -> Floats:
 
 
 @compiled
-def _margins(
-    rows: Sparse, weights: Sparse, boosts: Floats, bias: Floats, places: Integers, table: Floats
-) -> Floats:
+def _margins(rows: Sparse, layout: _Layout, bias: Floats) -> Floats:
+    index, dense, entries = layout
     margins = np.empty((len(rows.starts) - 1, len(bias)), np.float32)
     for row in range(len(margins)):
-        sums, squares = np.zeros(len(bias), np.float32), np.ones(len(bias), np.float32)
-        for i in range(rows.starts[row], rows.starts[row + 1]):
-            feature, value = rows.columns[i], rows.values[i]
-            place = places[feature]
-            if place >= 0:
-                for label in range(len(bias)):
-                    sums[label] += value * table[place, 0, label]
-                    squares[label] += value * value * table[place, 1, label]
-                continue
+        own = slice(rows.starts[row], rows.starts[row + 1])
+        features, values = rows.columns[own], rows.values[own]
+        sums, squares = np.zeros(dense.shape[1], np.float32), np.ones(len(bias), np.float32)
+        # Looking everything up first lets the cache misses overlap.
+        found = np.empty((len(features), 3), np.int32)
+        for i, feature in enumerate(features):
+            found[i, 0], found[i, 1], found[i, 2] = (
+                index[feature, 0],
+                index[feature, 1],
+                index[feature + 1, 1],
+            )
+        for i, value in enumerate(values):
+            if found[i, 0] >= 0:
+                steps, each = dense[found[i, 0]], value * np.float32(WEIGHT_STEP)
+                for label in range(len(steps)):
+                    sums[label] += each * np.float32(steps[label])
+        for i, value in enumerate(values):
             # Unsigned indexes spare Numba its check for negative ones.
-            for j in range(np.uint64(weights.starts[feature]), np.uint64(weights.starts[feature + 1])):
-                column = np.uint32(weights.columns[j])
-                sums[column] += value * weights.values[j]
-                squares[column] += value * value * boosts[j]
+            for j in range(np.uint64(found[i, 1]), np.uint64(found[i, 2])):
+                column = np.uint32(entries[j, 0])
+                sums[column] += value * entries[j, 1]
+                squares[column] += value * value * entries[j, 2]
         for label in range(len(bias)):
             margins[row, label] = sums[label] / np.sqrt(squares[label]) + bias[label]
     return margins

@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_matrix
 
 from doctriage_models import ZONES, Example, ModelError, TrainingOptions
+from doctriage_models.arrays import Sparse
 from doctriage_models.features import bags_of
+from doctriage_models.scorers import WEIGHT_STEP, WeightMatrix
 from doctriage_models.tokens import ZONE_BITS
 from doctriage_models.training import train
 
@@ -130,3 +133,17 @@ def test_max_features_caps_the_vocabulary(stories):
 def test_a_bad_option_is_named(setting, message):
     with pytest.raises(ModelError, match=message):
         TrainingOptions("multi", **setting)
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_crowded_and_sparse_rows_of_weights_give_the_plain_product(seed):
+    random = np.random.default_rng(seed)
+    weights = random.normal(size=(30, 40)) * (random.random((30, 40)) < random.random((30, 1)))
+    weights[::2] = np.rint(weights[::2] / WEIGHT_STEP) * WEIGHT_STEP
+    boosts = (weights > 0.5) * random.random((30, 40))
+    rows = random.random((3, 30)) * (random.random((3, 30)) < 0.5)
+    scorer = WeightMatrix(
+        Sparse.of(csr_matrix(weights)), np.float32(boosts[weights != 0]), np.ones(40, np.float32)
+    )
+    expected = rows @ weights / np.sqrt(1 + rows**2 @ boosts) + 1
+    assert scorer.margins(Sparse.of(csr_matrix(rows))) == pytest.approx(expected, abs=1e-4)

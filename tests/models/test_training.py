@@ -152,3 +152,10 @@ def test_leaving_out_easy_negatives_costs_no_accuracy(corpus, monkeypatch):
     quick = train(examples, SINGLE).held_out.record().right.mean()
     monkeypatch.setattr("doctriage_models.learners.svm.MIN_NEGATIVES", len(examples))
     assert quick == pytest.approx(train(examples, SINGLE).held_out.record().right.mean(), abs=0.004)
+
+
+def test_a_cap_on_weights_shrinks_the_model_and_keeps_it_right(trained, stories, monkeypatch):
+    monkeypatch.setattr(sys.modules["doctriage_models.learners.one_vs_rest"], "MAX_WEIGHTS", 300)
+    capped = train(stories(40), SINGLE)
+    assert len(capped.model.to_bytes()) < len(trained.model.to_bytes())
+    assert capped.held_out.record().right.all()

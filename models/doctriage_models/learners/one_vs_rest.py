@@ -12,12 +12,14 @@ from threadpoolctl import threadpool_limits
 from doctriage_models.arrays import Floats, Integers, Mask, Sparse
 from doctriage_models.dataset import Dataset
 from doctriage_models.options import TrainingOptions
-from doctriage_models.scorers import WeightMatrix
+from doctriage_models.scorers import WEIGHT_STEP, WeightMatrix
 
 # Starting worker processes takes about as long as this many feature values times labels.
 PARALLEL_WORK = 100_000_000
 # The share of a label's squared weight that may be dropped to keep the matrix sparse.
 PRUNED_SHARE = 0.002
+# Shared out among the labels, so it binds only where there are hundreds.
+MAX_WEIGHTS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Problem:
     matrix: Sparse
     width: int
     text_width: int
+    labels: int
     weights: Floats
     row_sets: Sequence[Mask]
     frequencies: Sequence[Integers]
@@ -51,12 +54,16 @@ class Line(NamedTuple):
     def dense(cls, weights: Floats, bias: float) -> "Line":
         return cls(np.arange(len(weights)), weights, np.zeros(len(weights)), bias)
 
-    def pruned(self) -> "Line":
+    def pruned(self, labels: int) -> "Line":
         squares = np.sort(self.weights**2)
-        dropped = np.searchsorted(squares.cumsum(), PRUNED_SHARE * squares.sum())
+        dropped = int(np.searchsorted(squares.cumsum(), PRUNED_SHARE * squares.sum()))
+        dropped = max(dropped, len(squares) - MAX_WEIGHTS // labels)
         floor = squares[dropped] if len(squares) else 0
-        kept = ((self.weights**2 >= floor) & (self.weights != 0)) | (self.boosts > 0)
-        weights, boosts = self.weights[kept].astype(np.float16), self.boosts[kept].astype(np.float16)
+        # Rounding is lost among weights of the usual size, but would erase those of a very small C.
+        usual = len(squares) and squares[-1] > (32 * WEIGHT_STEP) ** 2
+        rounded = np.rint(self.weights / WEIGHT_STEP) * WEIGHT_STEP if usual else self.weights
+        kept = ((self.weights**2 >= floor) & (rounded != 0)) | (self.boosts > 0)
+        weights, boosts = rounded[kept].astype(np.float16), self.boosts[kept].astype(np.float16)
         return Line(self.features[kept].astype(np.int32), weights, boosts, self.bias)
 
 
@@ -72,7 +79,15 @@ def one_vs_rest(
     frequencies = [np.bincount(matrix.columns[rows.repeat(sizes)], minlength=data.width) for rows in row_sets]
     text_width = len(data.vocabulary.keys)
     problem = Problem(
-        matrix, data.width, text_width, data.weights, row_sets, frequencies, options.C, options.seed
+        matrix,
+        data.width,
+        text_width,
+        len(data.labels),
+        data.weights,
+        row_sets,
+        frequencies,
+        options.C,
+        options.seed,
     )
     positives = data.truth.T.tolil().rows
     # Processes, since liblinear's threads would share one random generator and no run would repeat.
@@ -105,5 +120,5 @@ def _fit_labels(fit_label: FitLabel, problem: Problem, labels: list[list[int]]) 
         for rows in labels:
             positive = np.zeros(len(problem.weights), bool)
             positive[rows] = True
-            lines.append([line.pruned() for line in fit_label(problem, positive)])
+            lines.append([line.pruned(problem.labels) for line in fit_label(problem, positive)])
     return lines

@@ -59,7 +59,7 @@ def _fit_rows(data: Dataset, spool: "_Spool", rows: Integers, options: TrainingO
                     for label, svm in svms.items()
                 )
     lines = [
-        _line(svms.pop(label)) if label in svms else Line.constant(bool(count))
+        _line(svms.pop(label)).pruned(len(present)) if label in svms else Line.constant(bool(count))
         for label, count in enumerate(present)
     ]
     return weight_matrix(lines, data.width)
@@ -71,7 +71,7 @@ def _learn(svm: Any, step: float, matrix: Any, truth: Any, weights: Any) -> None
 
 
 def _line(svm: Any) -> Line:
-    return Line.dense(svm.coef_[0, :-1], float(svm.coef_[0, -1] * _Spool.CONSTANT)).pruned()
+    return Line.dense(svm.coef_[0, :-1], float(svm.coef_[0, -1] * _Spool.CONSTANT))
 
 
 class _Spool:
