@@ -8,7 +8,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/doctriage demo --port $(PORT)
 
 test: .venv/installed
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	.venv/bin/pytest --numprocesses 3 --dist worksteal
 
 .venv-demo/installed: EXTRAS =
 .venv/installed: EXTRAS = [postgres,encoder,test,browser,lint]

@@ -30,7 +30,7 @@ def commands(page):
 
 
 def test_every_command_is_in_the_manual():
-    names = [name for name in surface()["commands"] if "--" not in name]
+    names = [name for name in surface()["commands"] if " -" not in f" {name}"]
     missing = [name for name in names if not re.search(rf"(doctriage |`){name}\b", MANUAL)]
     assert missing == []
 

@@ -95,7 +95,9 @@ def test_guesses_do_not_carry_the_answers_into_held_out_scores(project):
     """The labels are arbitrary, so no honest measure can find them predictable."""
     dice = Random(0)
     texts = [" ".join("".join(dice.choices("bcdfghklmnp", k=7)) for _ in range(8)) for _ in range(40)]
-    world.load(project, [Row(Document.create(t), ("ab"[n % 2],), None, "") for n, t in enumerate(texts)])
+    world.load(
+        project, [Row(Document.create(t), ("abcdefgh"[n % 8],), None, "") for n, t in enumerate(texts)]
+    )
     unlabelled(project, [Row(Document.create(f"{t} {end}"), None, None, "") for t in texts for end in "xy"])
     project = switch_on(project, "self_training")
     examples = [*TrainingSet(project), *bootstrap.weak_examples(project, world.quiet)]

@@ -90,18 +90,16 @@ def test_the_forecast_for_the_queue_comes_true(trained):
 
 def test_a_rule_gets_credit_for_documents_that_the_model_has_only_memorised(project):
     dice = Random(0)
-    codes = ["zx" + "".join(dice.choices("bcdfghklmnp", k=8)) for _ in range(12)]
-    odd = [row(f"{code} {code} {code} oil barrel", "jobs") for code in codes]
-    plain = [
-        row(f"oil barrel {' '.join(pair)}", "crude")
-        for pair in zip(world.FILLER, world.FILLER[1:], strict=False)
-    ]
+    codes = ["".join(dice.choices("bcdfghklmnp", k=8)) for _ in range(36)]
+    # To the model all numbers are alike, so only a document's own code can tell it the label.
+    odd = [row(f"{code} {code} {code} oil barrel 7", "jobs") for code in codes[:12]]
+    plain = [row(f"{code} {code} {code} oil barrel 3", "crude") for code in codes[12:]]
     world.load(project, [*world.stories(80), *odd, *plain])
     world.train(project)
     project = configuring.configure(project.refreshed(), OPERATOR, {"threshold": "0"})
     in_sample = classifying.decide(project, [each.document for each in odd])
     in_sample_mistakes = sum(decided.decision.labels != ("jobs",) for decided in in_sample)
-    assert backtest(project, "zx* -> jobs").labelled.better > in_sample_mistakes
+    assert backtest(project, "barrel and 7 -> jobs").labelled.better > in_sample_mistakes
 
 
 @pytest.mark.parametrize(
