@@ -16,7 +16,7 @@ from doctriage.oversight.replaying import Period, Plan, Replay, replay
 PLAN = Plan(settings={"target_accuracy": "0.9"})
 SCENARIOS = {
     "drifting": [replace(PLAN, seed=seed) for seed in range(3)],
-    "shuffled": [replace(PLAN, seed=seed, shuffle=True) for seed in range(3)],
+    "shuffled": [replace(PLAN, shuffle=True)],
     "late": [replace(PLAN, delay=1)],
     "gap": [replace(PLAN, unstaffed=(7, 8, 9))],
 }

@@ -112,8 +112,7 @@ def _live_record(project: Project, outcomes: Sequence[Outcome]) -> Record:
     rows, current = [], project.scheme.current
     for outcome in outcomes:
         decision = outcome.decision
-        calibrated = any(score.score != score.margin for score in decision.scores)
-        if decision.confidence is not None and calibrated == project.settings["calibration"]:
+        if decision.confidence is not None and outcome.calibrated == project.settings["calibration"]:
             ruled = set(current(decision.ruled))
             guess, truth = (
                 set(current(names)) - ruled for names in (decision.best_guess, outcome.truth or ())

@@ -37,7 +37,9 @@ class Outcome:
 
     pk: int
     created_at: datetime
+    # Of its scores, only those that rules settled: thousands are read at once, and the rest are not needed.
     decision: Decision
+    calibrated: bool
     chance: float
     truth: tuple[str, ...] | None
     answered_at: datetime | None
@@ -105,13 +107,18 @@ def outcomes(tx: Transaction, sample: str, limit: int, *, answered: bool = False
         Outcome(
             pk=row.pk,
             created_at=row.created_at,
-            decision=Decision.from_json(row.body, row.confidence),
+            decision=Decision.from_json(row.body | {"scores": _ruled(row.body["scores"])}, row.confidence),
+            calibrated=any(score["score"] != score["margin"] for score in row.body["scores"]),
             chance=row.chance,
             truth=None if row.labels is None else tuple(row.labels),
             answered_at=row.answered_at,
         )
         for row in tx.run(query.where(answers.c.pk.is_not(None)) if answered else query)
     ]
+
+
+def _ruled(scores: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [score for score in scores if score["source"] == "rule"]
 
 
 def _past(tx: Transaction, query: Select[Any]) -> list[PastDecision]:
