@@ -12,6 +12,7 @@ from doctriage.figures import percent
 from doctriage.learning import evaluating
 from doctriage.readers import ReadOptions
 from doctriage_models import TargetAccuracy
+from doctriage_models.evaluation import Figures
 
 _CONFUSIONS_SHOWN = 10
 
@@ -47,17 +48,13 @@ def evaluate(session: Session, path: Path, chart: Path | None, as_json: bool, op
 
 
 def _show(report: evaluating.Report) -> None:
-    rows = [(label.label, f"{label.support:,}", label) for label in report.labels]
+    rows: list[tuple[str, str, Figures]] = [
+        (label.label, f"{label.support:,}", label) for label in report.labels
+    ]
+    rows += [("micro average", "", report.micro), ("macro average", "", report.macro)]
     show_table(
         ["Label", "Documents", "Precision", "Recall", "F1", "Break-even"],
-        (
-            (name, support, *map(percent, (f.precision, f.recall, f.f1, f.break_even)))
-            for name, support, f in [
-                *rows,
-                ("micro average", "", report.micro),
-                ("macro average", "", report.macro),
-            ]
-        ),
+        ((name, n, *map(percent, (f.precision, f.recall, f.f1, f.break_even))) for name, n, f in rows),
         "The best guess, by label",
     )
     show_table(
