@@ -12,7 +12,6 @@ from doctriage.figures import percent
 from doctriage.learning import evaluating
 from doctriage.readers import ReadOptions
 from doctriage_models import TargetAccuracy
-from doctriage_models.evaluation import Figures
 
 _CONFUSIONS_SHOWN = 10
 
@@ -48,13 +47,11 @@ def evaluate(session: Session, path: Path, chart: Path | None, as_json: bool, op
 
 
 def _show(report: evaluating.Report) -> None:
-    rows: list[tuple[str, str, Figures]] = [
-        (label.label, f"{label.support:,}", label) for label in report.labels
-    ]
-    rows += [("micro average", "", report.micro), ("macro average", "", report.macro)]
+    rows = [(label.label, f"{label.support:,}", label) for label in report.labels]
+    averages = [("micro average", "", report.micro), ("macro average", "", report.macro)]
     show_table(
         ["Label", "Documents", "Precision", "Recall", "F1", "Break-even"],
-        ((name, n, *map(percent, (f.precision, f.recall, f.f1, f.break_even))) for name, n, f in rows),
+        ((name, n, *_shares(found)) for name, n, found in [*rows, *averages]),
         "The best guess, by label",
     )
     show_table(
@@ -89,3 +86,7 @@ def _show(report: evaluating.Report) -> None:
         )
     else:
         show("Set cost.mistake and cost.review to see what each threshold costs.")
+
+
+def _shares(found: object) -> list[str]:
+    return [percent(getattr(found, name)) for name in ("precision", "recall", "f1", "break_even")]
