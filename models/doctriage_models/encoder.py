@@ -16,7 +16,7 @@ MAX_CHARACTERS = 16 * MAX_TOKENS
 
 _TOKENIZER = "tokenizer.json"
 _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_INSTALL = "The sentence encoder needs packages that are not installed. Run: pip install 'doctriage[encoder]'"
+_INSTALL = "The sentence encoder needs the `encoder` extra. In a clone, run: pip install '.[encoder]'"
 
 
 class Encoder:

@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 from random import Random
 
@@ -15,6 +16,8 @@ from doctriage.oversight import health, monitoring
 from doctriage.readers import Row
 from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
+from doctriage.service import Service
+from doctriage.store.tables import model_files
 from tests import world
 from tests.world import ANN
 
@@ -164,3 +167,14 @@ def test_older_labels_may_suffer_only_as_much_as_recent_ones_gain():
     assert "collapsed" in judge(same, same + lost, frozenset("abcd")).reason
     assert judge(same + cases(100, live=False, candidate=True), same + lost, frozenset("abcd")).passed
     assert not judge(cases(100, live=False, candidate=True), lost, frozenset("abcd")).passed
+
+
+@pytest.mark.parametrize("part", ["held_out", "rows"])
+def test_damaged_out_of_fold_scores_raise_an_alarm_and_training_mends_them(trained, deployment, clock, part):
+    with trained.write() as tx:
+        tx.run(model_files.update().where(model_files.c.part == part).values(content=b"PK damaged"))
+    with closing(Service(deployment, clock=clock)) as restarted:
+        project = routine(restarted.project("default"))
+        assert [finding.code for finding in health.findings(project)] == ["model_damaged"]
+        assert world.train(project).result["outcome"] == "activated"
+        assert health.findings(project) == []

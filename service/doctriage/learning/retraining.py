@@ -121,7 +121,10 @@ def retrain(project: Project, progress: Progress, author: str, force: bool = Fal
 
 
 def _is_damaged(project: Project) -> bool:
-    return project.pipeline.policy.model_version != project.model_version
+    if project.model_version is None:
+        return False
+    fell_back = project.pipeline.policy.model_version != project.model_version
+    return fell_back or Provenance.of_live_model(project) is None
 
 
 def _next_scheduled(project: Project, tx: Transaction) -> datetime:

@@ -2,11 +2,13 @@
 
 import hashlib
 import io
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import overload
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ from doctriage import store
 from doctriage.chunking import chunks
 from doctriage.documents import Document
 from doctriage.project import Project
-from doctriage_models import Example, HeldOut
+from doctriage_models import Example, HeldOut, ModelError
 
 # A label's weight halves once this share of the set has been labelled after it, down to a floor.
 _HALF_LIFE_SHARE = 0.2
@@ -117,10 +119,16 @@ class Provenance:
         if (version := project.model_version) is None:
             return None
 
-        def load() -> Provenance:
+        def load() -> Provenance | None:
             with project.read() as tx:
                 held_out, rows = (store.models.file(tx, version, part) for part in ("held_out", "rows"))
-            with np.load(io.BytesIO(rows), allow_pickle=False) as arrays:
-                return cls(HeldOut.from_bytes(held_out), arrays["documents"], arrays["represents"])
+            try:
+                with np.load(io.BytesIO(rows), allow_pickle=False) as arrays:
+                    return cls(HeldOut.from_bytes(held_out), arrays["documents"], arrays["represents"])
+            except (ModelError, BadZipFile, ValueError, EOFError, zlib.error):
+                message = f"The scores kept with model version {version} are damaged, so t stands still."
+                with project.write() as tx:
+                    store.alarms.sound(tx, "model_damaged", f"{message} Train again.")
+                return None
 
         return project.remember("provenance", version, load)
