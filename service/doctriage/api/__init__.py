@@ -12,5 +12,7 @@ _MODULES = ("decisions", "reviews", "events", "management", "rules", "bulk", "la
 def install(app: APIFlask) -> None:
     for module in _MODULES:
         import_module(f"{__name__}.{module}")
+    # The docs page shows these first, and the other tags after them.
+    app.tags = ["Decisions", "Reviews"]
     app.security_schemes = {"key": {"type": "http", "scheme": "bearer"}}
     app.register_blueprint(routes)
