@@ -20,18 +20,18 @@ terms:
 rules:
   - wheat or $cereals -> grain
 
-  - name: figure-of-speech
+  - name: idiom
     when: >
       "against the grain"
     veto: grain
     priority: 10
     examples:
-      match: [It goes against the grain.]
+      match: [She voted against the grain.]
       no_match: [Grain prices rose.]
 
-  - name: legal-hold
+  - name: court-cases
     when: ~lawsuit
-    review: Legal must see this.
+    review: Check with a lawyer first.
     expires: 2099-01-31
 """
 
