@@ -25,13 +25,9 @@ from doctriage.readers import Row
 from doctriage.roles import OPERATOR
 from doctriage.rulebook import backtesting, suggesting
 from doctriage.service import Service
-from doctriage_models import Example
+from doctriage_models import Example, no_progress
 
 SIZES = (10, 100, 1000)
-
-
-def quiet(stage: str, done: int, total: int) -> None:
-    pass
 
 
 def rule_file(stories: Sequence[Example], size: int) -> str:
@@ -54,7 +50,7 @@ def trained_project(service: Service, stories: Sequence[Example]) -> tuple[Proje
         Row(Document.create(each.text, id=str(n), title=each.title), tuple(each.labels), None, f"story {n}")
         for n, each in enumerate(stories)
     ]
-    importing.import_rows(project, OPERATOR, "reuters/train", rows, quiet)
+    importing.import_rows(project, OPERATOR, "reuters/train", rows, no_progress)
     retraining.request(project.refreshed(), OPERATOR)
     _, seconds = report.timed(partial(running.run_due, service))
     return project.refreshed(), seconds
@@ -64,7 +60,7 @@ def backtests(project: Project, stories: Sequence[Example], training: float) -> 
     rows = []
     for size in SIZES:
         report.note(f"backtesting {size} rules")
-        work = partial(backtesting.backtest, project, OPERATOR, rule_file(stories, size), quiet)
+        work = partial(backtesting.backtest, project, OPERATOR, rule_file(stories, size), no_progress)
         result, seconds = report.timed(work)
         effect, matches = result.labelled, sum(rule.matches for rule in result.rules)
         rows.append((size, effect.tested, matches, effect.changed, seconds, seconds / training))

@@ -11,9 +11,8 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.accuracy import break_even, shared_labels
 from benchmarks.report import note, percent, table
-from doctriage_models import Scores, TrainingOptions, evaluate, learners
+from doctriage_models import Scores, TrainingOptions, evaluate, learners, no_progress
 from doctriage_models.dataset import Dataset, MemoryCache
-from doctriage_models.examples import no_progress
 from doctriage_models.features import bags_of
 from doctriage_models.learners import baselines
 

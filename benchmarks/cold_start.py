@@ -1,4 +1,4 @@
-"""Starting with rules and no labels, and self-training from ten documents a label.
+"""Starting with rules and no labels, self-training from ten documents a label, and the varied sample.
 
 Reuters ModApte (Reuters and Carnegie Group; D. Lewis), kept to its ten commonest labels, and 20 Newsgroups
 (K. Lang). The rules are model-written, from the labels' names alone.
@@ -21,11 +21,12 @@ from doctriage.exchange import importing
 from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.readers import Row
+from doctriage.review.varying import most_telling
 from doctriage.roles import OPERATOR
 from doctriage.rulebook import publishing
 from doctriage.service import Service
-from doctriage_models import Example
-from doctriage_models.examples import no_progress
+from doctriage.word_sets import words_of
+from doctriage_models import Example, TrainingOptions, evaluate, no_progress
 
 RULES = {
     "earn": 'earnings or profit or dividend or "net loss"',
@@ -42,6 +43,7 @@ RULES = {
 PER_LABEL = 10
 UNLABELLED = 3_000
 DRAWS = 2
+BACKLOG, ANSWERS = 1_000, 150
 
 Guesses = Sequence[Collection[str]]
 
@@ -118,6 +120,19 @@ def self_training(
     return [str(len(labelled)), *map(report.percent, (without, with_it)), f"{100 * (with_it - without):+.1f}"]
 
 
+def varied_sample(train: Sequence[Example], test: Sequence[Example], seed: int) -> list[float]:
+    """Micro F1 after labelling the first of a shuffled backlog, and after labelling those the queue picks."""
+    from doctriage_models import training
+
+    backlog = Random(seed).sample(train, min(len(train), BACKLOG))
+    picked = most_telling([words_of(each) for each in documents(backlog)], [], ANSWERS)
+    options, truth = TrainingOptions(corpora.mode(train)), [each.labels for each in test]
+    return [
+        evaluate(training.train(chosen, options).model.score(test), truth).micro.f1
+        for chosen in (backlog[:ANSWERS], [backlog[row] for row in picked])
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--limit", type=int, help="use only this many documents of each part")
@@ -137,6 +152,15 @@ def main() -> None:
         f"Self-training from {PER_LABEL} documents a label and up to {UNLABELLED:,} unlabelled: micro F1",
         ["Corpus", "Draw", "Labelled", "Without", "With", "Gain"],
         rows,
+    )
+    report.table(
+        f"Labelling {ANSWERS} of {BACKLOG:,} waiting documents: micro F1",
+        ["Corpus", "Draw", "At random", "The varied sample"],
+        (
+            [name, seed + 1, *map(report.percent, varied_sample(train, test, seed))]
+            for name, (train, test) in sets.items()
+            for seed in range(DRAWS)
+        ),
     )
 
 

@@ -19,7 +19,7 @@ from doctriage.app import create_app
 from doctriage.documents import Document
 from doctriage.oversight import monitoring
 from doctriage.project import Project
-from tests import world
+from doctriage_models import no_progress
 
 SEED, REPEATS = 1000, 60
 _ROWS_A_COPY = 50_000
@@ -99,7 +99,7 @@ def measure(engine: str, most: int) -> None:
             before = highest_keys(tx)
         seeds = [Document.create(**story, id=f"seed-{n}") for n, story in enumerate(stage.stories()[:SEED])]
         classifying.classify(project, seeds)
-        monitoring.monitor(project, world.quiet)
+        monitoring.monitor(project, no_progress)
         with project.read() as tx:
             spans = {name: (before[name], last) for name, last in highest_keys(tx).items()}
 

@@ -21,7 +21,7 @@ from doctriage.project import Project
 from doctriage.roles import OPERATOR
 from doctriage.search import relevance, searching
 from doctriage.service import Service
-from doctriage_models.examples import no_progress
+from doctriage_models import no_progress
 
 FOLDS = 5
 DEPTH = 10

@@ -10,6 +10,7 @@ from doctriage.jobs import running
 from doctriage.learning import retraining
 from doctriage.readers import Row
 from doctriage.roles import OPERATOR, Actor
+from doctriage_models import no_progress
 
 _WORDS = {
     "grain": "wheat barley maize harvest bushel farmer silo crop sowing flour",
@@ -35,10 +36,6 @@ class Clock:
         self.now += timedelta(**span)
 
 
-def quiet(stage, done, total):
-    pass
-
-
 def story(id, *topics):
     """A document plainly about these topics; the same id gives the same words."""
     dice = Random(id)
@@ -54,7 +51,7 @@ def stories(count, prefix="train"):
 
 
 def load(project, rows, **options):
-    return importing.import_rows(project.refreshed(), OPERATOR, "test rows", rows, quiet, **options)
+    return importing.import_rows(project.refreshed(), OPERATOR, "test rows", rows, no_progress, **options)
 
 
 def train(project, **options):

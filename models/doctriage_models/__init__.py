@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from doctriage_models.errors import ModelError
 from doctriage_models.evaluation import Evaluation, evaluate
-from doctriage_models.examples import Document, Example, Progress, VectorCache
+from doctriage_models.examples import Document, Example, Progress, VectorCache, no_progress
 from doctriage_models.explanations import Contribution, Explanation, Span
 from doctriage_models.held_out import HeldOut
 from doctriage_models.options import LEARNERS, ZONES, Mode, TrainingOptions
@@ -57,5 +57,6 @@ __all__ = [
     "VectorCache",
     "choose_threshold",
     "evaluate",
+    "no_progress",
     "tradeoff",
 ]

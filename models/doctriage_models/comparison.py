@@ -35,7 +35,7 @@ class Outcome:
     """Held-out figures: label sets exactly right, micro F1, and the share accepted and right at the aim."""
 
     accuracy: float
-    f1: float
+    micro_f1: float
     accepted: float
     right: float | None
 
@@ -71,7 +71,7 @@ def compare(
     examples: Sequence[Example],
     options: TrainingOptions,
     aim: Aim,
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
     vectors: VectorCache | None = None,
     *,
     learners: Sequence[str] = COMPARED,
@@ -79,7 +79,6 @@ def compare(
     max_documents: int = MAX_COMPARED,
 ) -> Comparison:
     """Every learner meets the same folds of one sample. The SVM is also tried at other values of C."""
-    progress = progress or no_progress
     if (unknown := set(learners) - set(COMPARED)) or not learners:
         raise ModelError(
             f"Cannot compare {', '.join(sorted(unknown)) or 'nothing'}. Choose from: {', '.join(COMPARED)}."
@@ -91,6 +90,8 @@ def compare(
     ]
     trials: list[Trial] = []
     rights = []
+    # Or else the first trial's time would include loading the compiled code.
+    _speed(sample[:1], data, _fit("svm", options.C, data, replace(plan, folds=[]))[0])
     for name, penalty in candidates:
         progress("comparing", len(trials), len(candidates))
         start = time.perf_counter()
@@ -108,13 +109,12 @@ def learning_curve(
     examples: Sequence[Example],
     options: TrainingOptions,
     aim: Aim,
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
     vectors: VectorCache | None = None,
     *,
     allow_empty: bool = False,
 ) -> list[CurvePoint]:
     """The same held-out documents, scored by models that learnt from more and more of the rest."""
-    progress = progress or no_progress
     if options.learner == "auto":
         options = choose_learner(examples, options, progress, vectors)
     learners.check_size(options.learner, len(examples))
@@ -181,9 +181,7 @@ def _fit(name: str, penalty: float | None, data: Dataset, plan: Plan) -> Sequenc
 
 def _figures(record: Record, aim: Aim) -> tuple[float, float, float, float | None]:
     [point] = tradeoff(record, [choose_threshold(record, aim)])
-    tp, errors = float(record.weight @ record.tp), float(record.weight @ (record.fp + record.fn))
-    accuracy = np.average(record.right, weights=record.weight)
-    return float(accuracy), float(2 * tp / max(1, 2 * tp + errors)), point.accepted, point.right
+    return record.accuracy or 0.0, record.micro_f1 or 0.0, point.accepted, point.right
 
 
 def _speed(examples: Sequence[Example], data: Dataset, scorer: Margins) -> float:

@@ -1,17 +1,20 @@
 """Examples as learners see them. Text is read in batches and never kept."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from doctriage_models.arrays import Integers, Keys, Sparse
+from doctriage_models.arrays import Floats, Integers, Keys, Sparse
 from doctriage_models.encoder import Encoder
 from doctriage_models.errors import ModelError
 from doctriage_models.examples import Example, Progress, VectorCache
 from doctriage_models.features import Features, Vocabulary, bags_of, batches
+from doctriage_models.landmarks import Landmarks
 from doctriage_models.options import TrainingOptions
 from doctriage_models.tokens import METADATA, WORDS, ZONE_BITS
 
@@ -20,6 +23,7 @@ MAX_FEATURES = 1_000_000
 MAX_STREAMING_FEATURES = 100_000
 # Below this many documents, a feature seen once is still worth keeping.
 FEW_DOCUMENTS = 2_000
+_LANDMARK_SAMPLE = 10_000
 
 
 class Dataset:
@@ -38,7 +42,7 @@ class Dataset:
         self._cache = cache
         self._streams = options.learner == "streaming"
         self._read()
-        self.width = len(self.vocabulary.keys) + (self.encoder.width if self.encoder else 0)
+        self.width = self.vocabulary.width
 
     def __len__(self) -> int:
         return len(self.label_sets)
@@ -113,9 +117,19 @@ class Dataset:
         self.weights, weak, guessed, self.dates = np.concatenate(facts).T.copy()
         self.weak, self.guessed, self.groups = weak > 0, guessed > 0, np.concatenate(groups)
         self.labels = tuple(sorted(set().union(*shared)))
-        self.vocabulary = counter.vocabulary(len(self), limit, _encoder_weight(lengths))
+        self.vocabulary = counter.vocabulary(len(self), limit)
         self._check()
+        if self.encoder:
+            self.vocabulary = replace(self.vocabulary, landmarks=self._landmarks(self.encoder, lengths))
         self.truth = self._truth()
+
+    def _landmarks(self, encoder: Encoder, lengths: list[int]) -> Landmarks:
+        chosen = np.random.default_rng(self.options.seed).permutation(len(self)) < _LANDMARK_SAMPLE
+        vectors: list[Floats] = []
+        for batch in batches(compress(self._examples, chosen)):
+            vectors += list(encoder.encode_cached(batch, self._cache))
+            self.progress("encoding", len(vectors), int(chosen.sum()))
+        return Landmarks.among(np.array(vectors), _encoder_weight(lengths), self.options.seed)
 
     def _check(self) -> None:
         if np.count_nonzero(self.weights) < 2:
@@ -165,19 +179,15 @@ class _FeatureCounter:
         if sum(map(len, self._waiting)) > self._room:
             self._merge()
 
-    def vocabulary(self, documents: int, limit: int, encoder_weight: float) -> Vocabulary:
+    def vocabulary(self, documents: int, limit: int) -> Vocabulary:
         """The commonest features. Choosing without the labels keeps held-out scores honest."""
         self._merge()
         if documents >= FEW_DOCUMENTS:
             self._keep((self._counts > 1) | np.isin(self._keys & ZONE_BITS, (WORDS, METADATA)))
         self._keep_commonest(limit)
         idf = np.log((1 + documents) / (1 + self._counts)) + 1
-        return Vocabulary(
-            self._keys,
-            idf.astype(np.float16).astype(np.float32),
-            float(np.log((1 + documents) / 2) + 1),
-            encoder_weight,
-        )
+        unseen = float(np.log((1 + documents) / 2) + 1)
+        return Vocabulary(self._keys, idf.astype(np.float16).astype(np.float32), unseen)
 
     def _merge(self) -> None:
         keys, counts = np.unique(np.concatenate([self._keys, *self._waiting]), return_counts=True)

@@ -10,6 +10,7 @@ import numpy as np
 from doctriage_models import text, tokens
 from doctriage_models.arrays import Floats, Integers, Keys, Mask, Sparse, compiled
 from doctriage_models.examples import Document
+from doctriage_models.landmarks import Landmarks
 from doctriage_models.options import TrainingOptions
 from doctriage_models.tokens import WORDS, ZONE_BITS, Bags
 
@@ -59,20 +60,25 @@ class Vocabulary:
     keys: Keys
     idf: Floats
     unseen_idf: float
-    encoder_weight: float
+    landmarks: Landmarks | None = None
+
+    @property
+    def width(self) -> int:
+        """The encoder's features take the columns after the keys'."""
+        return len(self.keys) + len(self.landmarks or ())
 
     def columns(self, keys: Keys) -> Integers:
         """The column of each key, or -1."""
         return _look_up(keys, self.keys, self._directory)
 
     def weigh(self, bags: Bags, options: TrainingOptions, vectors: Floats | None = None) -> Features:
-        """Sublinear tf-idf, each zone scaled to its weight. Sentence vectors take the last columns."""
-        if vectors is None:
-            vectors = np.empty((len(bags.words), 0), np.float32)
+        """Sublinear tf-idf, each zone scaled to its weight. With landmarks, it needs the sentence vectors."""
+        if self.landmarks and vectors is not None:
+            meanings = self.landmarks.features(vectors)
+        else:
+            meanings = np.empty((len(bags.words), 0), np.float32)
         zones = np.array(list(options.zones.values()), np.float64)
-        rows, known = _weigh(
-            bags, self.columns(bags.keys), self.idf, self.unseen_idf, zones, vectors * self.encoder_weight
-        )
+        rows, known = _weigh(bags, self.columns(bags.keys), self.idf, self.unseen_idf, zones, meanings)
         return Features(rows, bags.words, known)
 
     @cached_property

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from doctriage_models.attribution import Attribution
 from doctriage_models.calibration import Calibration
 from doctriage_models.encoder import Encoder
@@ -32,11 +30,7 @@ class Model:
         return self.options.mode
 
     def score(self, documents: Iterable[Document]) -> Scores:
-        parts = [self._score(batch) for batch in list(batches(documents)) or [[]]]
-        if len(parts) == 1:
-            return parts[0]
-        columns = zip(*((part.margins, part.scores, part.known, part.words) for part in parts), strict=True)
-        return Scores(self.labels, self.mode, *map(np.concatenate, columns))
+        return Scores.joined([self._score(batch) for batch in list(batches(documents)) or [[]]])
 
     def explain(self, document: Document, labels: Iterable[str]) -> dict[str, Explanation]:
         """An explanation for each of the labels that the model has."""

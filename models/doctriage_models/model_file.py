@@ -11,25 +11,27 @@ from doctriage_models.arrays import Floats, Sparse
 from doctriage_models.calibration import INPUTS, Calibration, LabelFacts
 from doctriage_models.encoder import Encoder
 from doctriage_models.features import Vocabulary
+from doctriage_models.landmarks import Landmarks
 from doctriage_models.model import Model
 from doctriage_models.options import TrainingOptions
 from doctriage_models.scorers import Scorer, SupportVectors, WeightMatrix
 
 
 def write(model: Model) -> bytes:
-    scorer, encoder = model.scorer, model.encoder
+    scorer, encoder, landmarks = model.scorer, model.encoder, model.vocabulary.landmarks
     manifest = {
         "labels": model.labels,
         # Every zone's weight is stored, so that a later change of defaults leaves this model alone.
         "options": asdict(replace(model.options, zone_weights=model.options.zones)),
         "unseen_idf": model.vocabulary.unseen_idf,
-        "encoder_weight": model.vocabulary.encoder_weight,
+        "sharpness": landmarks and landmarks.sharpness,
         "kernel": scorer.kernel if isinstance(scorer, SupportVectors) else None,
         "encoder": encoder and {"fingerprint": encoder.fingerprint, "revision": encoder.revision},
     }
     parts = {
         "keys": model.vocabulary.keys,
         "idf": model.vocabulary.idf,
+        **({"landmarks": landmarks.points, "projection": landmarks.projection} if landmarks else {}),
         "names": model.calibration.names,
         "calibration": model.calibration.coefficients,
         **model.calibration.facts._asdict(),
@@ -56,27 +58,34 @@ def read(data: bytes) -> Model:
         _require(len(labels) > 0 and all(isinstance(label, str) for label in labels), "labels")
         _require(keys.dtype == np.uint64 and keys.ndim == 1 and np.all(keys[:-1] < keys[1:]), "keys")
         encoder = Encoder.reopen(options.encoder, **manifest["encoder"]) if options.encoder else None
-        width = len(keys) + (encoder.width if encoder else 0)
+        landmarks = _landmarks(manifest["sharpness"], arrays, encoder.width) if encoder else None
+        vocabulary = Vocabulary(
+            keys, _floats(arrays, "idf", len(keys)), float(manifest["unseen_idf"]), landmarks
+        )
         facts = {
             name: _floats(arrays, name, len(labels)) for name in LabelFacts._fields if name != "together"
         }
         return Model(
             labels,
             options,
-            Vocabulary(
-                keys,
-                _floats(arrays, "idf", len(keys)),
-                float(manifest["unseen_idf"]),
-                float(manifest["encoder_weight"]),
-            ),
+            vocabulary,
             encoder,
-            _scorer(manifest["kernel"], arrays, width, len(labels)),
+            _scorer(manifest["kernel"], arrays, vocabulary.width, len(labels)),
             Calibration(
-                _sparse(arrays, "names", width, len(labels)),
+                _sparse(arrays, "names", vocabulary.width, len(labels)),
                 LabelFacts(together=_sparse(arrays, "together", len(labels), len(labels)), **facts),
                 _floats(arrays, "calibration", INPUTS),
             ),
         )
+
+
+def _landmarks(sharpness: float, arrays: Arrays, width: int) -> Landmarks:
+    count = len(arrays["landmarks"])
+    points, projection = (
+        _floats(arrays, "landmarks", count, width),
+        _floats(arrays, "projection", count, count),
+    )
+    return Landmarks(points, float(sharpness), projection)
 
 
 def _scorer(kernel: Any, arrays: Arrays, width: int, labels: int) -> Scorer:
@@ -102,9 +111,9 @@ def _narrow(array: NDArray[Any]) -> NDArray[Any]:
     return half if np.array_equal(half, array) else array
 
 
-def _floats(arrays: Arrays, name: str, length: int) -> Floats:
+def _floats(arrays: Arrays, name: str, *shape: int) -> Floats:
     values = arrays[name].astype(np.float32)
-    _require(values.shape == (length,) and np.isfinite(values).all(), name)
+    _require(values.shape == shape and np.isfinite(values).all(), name)
     return values
 
 

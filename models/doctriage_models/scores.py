@@ -1,6 +1,6 @@
 """A model's scores for some documents, and the record of how they fared."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from doctriage_models.arrays import Floats, Integers, Mask
 from doctriage_models.options import Mode
+from doctriage_models.shares import share
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,19 @@ class Record:
     fn: Integers
     weight: Floats
 
+    @classmethod
+    def of(cls, outcomes: Iterable[tuple[float, Set[str], Set[str]]]) -> Self:
+        """From each document's confidence, guessed labels and true labels."""
+        rows = [
+            (confidence, len(guess & truth), len(guess - truth), len(truth - guess), 1)
+            for confidence, guess, truth in outcomes
+        ]
+        return cls(*np.array(rows, np.float64).reshape(-1, 5).T)
+
+    @classmethod
+    def joined(cls, records: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(record).values() for record in records), strict=True)))
+
     def __len__(self) -> int:
         return len(self.confidence)
 
@@ -28,6 +42,15 @@ class Record:
     def right(self) -> Mask:
         right: Mask = (self.fp == 0) & (self.fn == 0)
         return right
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of label sets that are exactly right."""
+        return share(self.weight @ self.right, self.weight.sum())
+
+    @property
+    def micro_f1(self) -> float | None:
+        return share(self.weight @ (2 * self.tp), self.weight @ (2 * self.tp + self.fp + self.fn))
 
     def take(self, indexes: ArrayLike) -> Self:
         """The rows at some indexes, or under a mask."""
@@ -49,6 +72,14 @@ class Scores:
     scores: Floats
     known: Integers
     words: Integers
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One model's scores for several runs of documents."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*((part.margins, part.scores, part.known, part.words) for part in parts), strict=True)
+        return cls(parts[0].labels, parts[0].mode, *map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.known)

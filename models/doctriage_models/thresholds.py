@@ -10,6 +10,7 @@ import numpy as np
 from doctriage_models.arrays import Floats, Integers, Mask
 from doctriage_models.errors import ModelError
 from doctriage_models.scores import Record
+from doctriage_models.shares import share, wilson
 
 # Standard errors of caution: a one-sided 90% bound.
 _Z = 1.2816
@@ -81,10 +82,10 @@ def choose_threshold(record: Record, aim: Aim) -> float:
         case TargetAccuracy(target, measure):
             meets = np.flatnonzero(possible & (_assured_accuracy(ranked, measure) >= target))
             return float(thresholds[meets[-1]]) if len(meets) else math.inf
-        case ReviewBudget(share):
-            if share == 1:
+        case ReviewBudget(budget):
+            if budget == 1:
                 return math.inf
-            meets = np.flatnonzero(possible & (accepted >= total * (1 - share - 1e-9)))
+            meets = np.flatnonzero(possible & (accepted >= total * (1 - budget - 1e-9)))
             return float(thresholds[meets[0]]) if len(meets) else 0.0
         case LeastCost(mistake, review):
             saved = accepted * (review - mistake * (1 - _assured_accuracy(ranked, "exact")))
@@ -97,14 +98,10 @@ def tradeoff(record: Record, thresholds: Sequence[float]) -> list[Point]:
     for threshold in thresholds:
         weight = record.weight * (record.confidence > threshold)
         tp, fp, fn = (float(weight @ counts) for counts in (record.tp, record.fp, record.fn))
-        accepted = _share(weight.sum(), record.weight.sum()) or 0.0
-        right = _share(weight[record.right].sum(), weight.sum())
-        points.append(Point(float(threshold), accepted, right, _share(tp, tp + fp), _share(tp, tp + fn)))
+        accepted = share(weight.sum(), record.weight.sum()) or 0.0
+        right = share(weight[record.right].sum(), weight.sum())
+        points.append(Point(float(threshold), accepted, right, share(tp, tp + fp), share(tp, tp + fn)))
     return points
-
-
-def _share(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
 
 
 def _assured_accuracy(ranked: Record, measure: str) -> Floats:
@@ -116,10 +113,9 @@ def _assured_accuracy(ranked: Record, measure: str) -> Floats:
 
 
 def _lower_bounds(hits: Integers | Mask, tries: Integers, weight: Floats) -> Floats:
-    """Wilson's bound on the share of hits in every leading run, at Kish's effective sample size."""
+    """The lower bound on the share of hits in every leading run."""
     mass = weight / weight.max() * tries
     total = np.maximum(mass.cumsum(), 1e-100)
-    share = np.minimum((weight / weight.max() * hits).cumsum() / total, 1)
-    doubt = _Z**2 * np.maximum((mass**2).cumsum(), 1e-200) / total**2
-    bounds: Floats = (share + doubt / 2 - np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)) / (1 + doubt)
-    return np.maximum(bounds, 0)
+    found = np.minimum((weight / weight.max() * hits).cumsum() / total, 1)
+    low, _ = wilson(found, total, np.maximum((mass**2).cumsum(), 1e-200), _Z)
+    return np.asarray(low).clip(min=0)

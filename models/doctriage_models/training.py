@@ -23,11 +23,10 @@ class Trained:
 def train(
     examples: Sequence[Example],
     options: TrainingOptions,
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
     vectors: VectorCache | None = None,
 ) -> Trained:
     """The same examples and options give the same model, on any number of cores."""
-    progress = progress or no_progress
     vectors = MemoryCache() if vectors is None else vectors
     if options.learner == "auto":
         options = choose_learner(examples, options, progress, vectors)

@@ -1,8 +1,8 @@
 """Changing a project's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from doctriage import store
+from doctriage import figures, store
 from doctriage.oversight import steering
 from doctriage.project import Project
 from doctriage.roles import Actor
@@ -31,11 +31,22 @@ def configure(project: Project, actor: Actor, changes: Mapping[str, str]) -> Pro
     return project.refreshed()
 
 
+def consequences(before: Project, after: Project) -> Iterator[str]:
+    """What whoever changed the settings would want to know."""
+    if after.threshold != before.threshold:
+        yield f"The threshold is now {figures.threshold(after.threshold)}."
+    if after.settings["aim"] == "cost" and not after.settings.costs:
+        yield "Set both cost.mistake and cost.review. Until then, target_accuracy stays in force."
+    if after.model_version and after.settings.training_options() != before.settings.training_options():
+        yield "The model follows at its next training: run `doctriage train`, or start one under Models."
+
+
 def save(tx: Transaction, author: str, changes: Mapping[str, str]) -> None:
     settings = Settings(store.projects.get(tx).settings)
     for key, text in changes.items():
         before, settings = settings.text(key), settings.changed(key, text)
-        store.changes.log(tx, author, "changed a setting", f"{key}: {before} → {settings.text(key)}")
+        if settings.text(key) != before:
+            store.changes.log(tx, author, "changed a setting", f"{key}: {before} → {settings.text(key)}")
     store.projects.reconfigure(tx, settings=settings.chosen)
     if "retrain.schedule" in changes:
         store.projects.update(tx, scheduled_at=tx.now)

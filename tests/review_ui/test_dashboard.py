@@ -5,6 +5,7 @@ from doctriage.configuring import configure
 from doctriage.oversight import monitoring
 from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
+from doctriage_models import no_progress
 from tests import world
 
 HOME = "/projects/default"
@@ -17,7 +18,7 @@ def busy(trained):
     classifying.classify(project, [row.document for row in rows.values()])
     while task := claiming.claim(project, world.ANN):
         reviewing.answer(project, world.ANN, task.document.id, rows[task.document.id].labels)
-    monitoring.monitor(project, world.quiet)
+    monitoring.monitor(project, no_progress)
     return project.refreshed()
 
 

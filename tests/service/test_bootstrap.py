@@ -12,6 +12,7 @@ from doctriage.readers import Row
 from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.rulebook import publishing
+from doctriage_models import no_progress
 from doctriage_models.training import train
 from tests import world
 
@@ -34,7 +35,7 @@ def ruled(project):
 
 
 def test_nothing_is_bootstrapped_unless_asked(ruled):
-    assert (bootstrap.weak_examples(ruled, world.quiet), bootstrap.inputs(ruled)) == ([], None)
+    assert (bootstrap.weak_examples(ruled, no_progress), bootstrap.inputs(ruled)) == ([], None)
 
 
 def test_rules_alone_train_a_model_that_finds_what_they_miss(ruled):
@@ -57,7 +58,7 @@ def test_only_what_rules_settle_and_no_person_has_labelled_is_an_example(project
     source = "rules:\n  - wheat -> grain\n  - {name: legal, when: lawsuit, review: Look.}\n"
     publishing.publish(project, OPERATOR, source, new_labels=True)
     reviewing.answer(project.refreshed(), world.ANN, "d", [])
-    examples = bootstrap.weak_examples(switch_on(project, "rules"), world.quiet)
+    examples = bootstrap.weak_examples(switch_on(project, "rules"), no_progress)
     assert [example.text.strip() for example in examples] == ["Wheat fields", "fields"]
     assert all(e.weak and e.weight < 1 and e.labels == {"grain"} for e in examples)
 
@@ -65,7 +66,7 @@ def test_only_what_rules_settle_and_no_person_has_labelled_is_an_example(project
 def test_only_the_newest_documents_are_used(ruled, monkeypatch):
     monkeypatch.setattr(bootstrap, "MAX_DOCUMENTS", 1)
     unlabelled(ruled, [Row(Document.create("oil at last"), None, None, "")])
-    assert bootstrap.weak_examples(switch_on(ruled, "rules"), world.quiet)[0].text == "oil at last"
+    assert bootstrap.weak_examples(switch_on(ruled, "rules"), no_progress)[0].text == "oil at last"
 
 
 def test_a_run_is_skipped_until_the_documents_or_the_rules_change(ruled):
@@ -83,9 +84,9 @@ def test_a_run_is_skipped_until_the_documents_or_the_rules_change(ruled):
 def test_self_training_takes_the_surest_guesses_for_every_label(project):
     pool = world.stories(80, "pool")
     unlabelled(project, pool)
-    assert bootstrap.weak_examples(switch_on(project, "self_training"), world.quiet) == []
+    assert bootstrap.weak_examples(switch_on(project, "self_training"), no_progress) == []
     world.load(project, world.stories(24))
-    examples = bootstrap.weak_examples(project.refreshed(), world.quiet)
+    examples = bootstrap.weak_examples(project.refreshed(), no_progress)
     truth = {row.document.text: set(row.labels) for row in pool}
     assert len(examples) == 40
     assert all(example.weak and example.labels == truth[example.text] for example in examples)
@@ -100,7 +101,7 @@ def test_guesses_do_not_carry_the_answers_into_held_out_scores(project):
     )
     unlabelled(project, [Row(Document.create(f"{t} {end}"), None, None, "") for t in texts for end in "xy"])
     project = switch_on(project, "self_training")
-    examples = [*TrainingSet(project), *bootstrap.weak_examples(project, world.quiet)]
+    examples = [*TrainingSet(project), *bootstrap.weak_examples(project, no_progress)]
     record = train(examples, project.settings.training_options()).held_out.record()
     assert len(examples) > len(texts)
     assert (record.right & (record.confidence > 0))[: len(texts)].mean() < 0.3

@@ -9,7 +9,7 @@ from tests import world
 
 def test_compare_tabulates_learners_and_draws_the_curves(project, cli, tmp_path):
     world.load(project, world.stories(80))
-    shown = cli("compare", "--learner", "svm", "--learner", "rocchio", "--curves", tmp_path / "c.svg").stdout
+    shown = cli("compare", "--learner", "svm", "--learner", "rocchio", "--chart", tmp_path / "c.svg").stdout
     for expected in ("on 80 documents", "rocchio", "Documents a second", "Keep svm", "will bring little"):
         assert expected in shown
     assert "Labelled documents learned from" in (tmp_path / "c.svg").read_text()
@@ -29,8 +29,8 @@ def test_compare_says_how_to_switch_to_its_choice(project, cli):
     [
         ([], 1, "at least 2"),
         (["--learner", "oracle"], 1, "Choose from: svm"),
-        (["--curves", "curves.doc"], 1, ".png, .svg or .pdf"),
-        (["--curves", "no/such/curves.png"], 1, "no folder"),
+        (["--chart", "curves.doc"], 1, ".png, .svg or .pdf"),
+        (["--chart", "no/such/curves.png"], 1, "no folder"),
     ],
 )
 @pytest.mark.usefixtures("project")

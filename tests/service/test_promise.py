@@ -14,6 +14,7 @@ from doctriage.roles import OPERATOR
 from doctriage.rulebook import publishing
 from doctriage.service import Service
 from doctriage.store.queue import Filter
+from doctriage_models import no_progress
 from tests import world
 from tests.world import ANN
 
@@ -30,7 +31,7 @@ def review_all(project, truth):
 
 
 def monitor(project):
-    monitoring.monitor(project.refreshed(), world.quiet)
+    monitoring.monitor(project.refreshed(), no_progress)
     return {finding.code for finding in health.findings(project)}
 
 
@@ -155,7 +156,7 @@ def test_a_new_topic_raises_the_drift_alarm_without_any_label_and_doubles_the_au
 def test_a_label_that_changes_meaning_is_caught_and_recovered_from():
     rows = world.stories(3000)
     rows[900:] = [replace(row, labels=("crude",)) if row.labels == ("ship",) else row for row in rows[900:]]
-    result = replay(rows, Plan(train_share=0.1, periods=9, settings={"audit_rate": "0.15"}), world.quiet)
+    result = replay(rows, Plan(train_share=0.1, periods=9, settings={"audit_rate": "0.15"}), no_progress)
     first, changed, last = result.periods[0], result.periods[2], result.periods[-1]
     assert first.steered.right == 1
     assert changed.steered.right < 0.9
@@ -166,6 +167,6 @@ def test_a_label_that_changes_meaning_is_caught_and_recovered_from():
 
 def test_replay_says_unverified_while_nobody_reviews_and_respects_capacity():
     plan = Plan(train_share=0.1, periods=4, unstaffed=[2], capacity=40, settings={"audit_rate": "0.2"})
-    periods = replay(world.stories(1000), plan, world.quiet).periods
+    periods = replay(world.stories(1000), plan, no_progress).periods
     assert [period.promise for period in periods] == ["kept", "unverified", "kept", "kept"]
     assert [period.answers for period in periods[1:]] == [0, 40, 40]

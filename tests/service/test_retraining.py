@@ -18,6 +18,7 @@ from doctriage.review import claiming, reviewing
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
 from doctriage.store.tables import model_files
+from doctriage_models import no_progress
 from tests import world
 from tests.world import ANN
 
@@ -28,7 +29,7 @@ def scrambled(count, prefix="bad"):
 
 
 def routine(project):
-    monitoring.monitor(project.refreshed(), world.quiet)
+    monitoring.monitor(project.refreshed(), no_progress)
     running.run_due(project.service)
     return project.refreshed()
 

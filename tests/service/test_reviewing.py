@@ -11,11 +11,13 @@ from doctriage.documents import Document
 from doctriage.errors import ConflictError, ForbiddenError, InvalidInputError
 from doctriage.exchange import feed
 from doctriage.learning.training_set import TrainingSet
-from doctriage.review import claiming, leases, quality, queue_list, reopening, reviewing
+from doctriage.oversight import monitoring
+from doctriage.review import claiming, leases, quality, queue_list, reopening, reviewing, varying
 from doctriage.review.history import history
 from doctriage.review.similar import similar
 from doctriage.roles import OPERATOR, Actor
 from doctriage.store.queue import Filter
+from doctriage_models import no_progress
 from tests import world
 from tests.world import ANN, BOB, EVE
 
@@ -184,9 +186,28 @@ def test_the_most_useful_item_is_the_closest_call(unsure):
     assert claimed(project, ANN) == "mixed"
 
 
-def test_with_no_model_a_backlog_is_sampled_rather_than_read_from_its_head(project):
-    classifying.classify(project, [Document.create(f"text {n}", id=str(n)) for n in range(200)])
-    assert max(int(claimed(project, ANN)) for _ in range(10)) > 100
+def backlog(project):
+    """Sorted by topic, as a file often is, and ending in an oddity."""
+    stories = [world.story(f"{topic}-{n}", topic) for topic in world.TOPICS for n in range(20)]
+    classifying.classify(project, [*stories, Document.create("zebra quartz", id="odd")])
+    monitoring.monitor(project, no_progress)
+
+
+def test_with_few_labels_each_topic_of_a_backlog_is_served_at_once(project):
+    backlog(project)
+    assert {claimed(project, ANN).partition("-")[0] for _ in world.TOPICS} == set(world.TOPICS)
+
+
+def test_the_varied_sample_starts_with_what_has_no_labels_yet(project):
+    world.load(project, [row for row in world.stories(80) if row.labels != ("jobs",)])
+    backlog(project.refreshed())
+    assert claimed(project, ANN).startswith("jobs")
+
+
+def test_with_enough_labels_a_backlog_is_served_oldest_first(project):
+    world.load(project, world.stories(varying.FEW_LABELS))
+    backlog(project.refreshed())
+    assert [claimed(project, ANN) for _ in range(3)] == ["grain-0", "grain-1", "grain-2"]
 
 
 def test_filters_and_bulk_confirm(unsure, clock):

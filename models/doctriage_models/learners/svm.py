@@ -10,6 +10,8 @@ from doctriage_models.learners.one_vs_rest import Line, Problem
 from doctriage_models.learners.relevance import fit_line, fit_lines, stretched
 
 MIN_NEGATIVES = 500
+# Sentence vectors bring more negatives near the boundary than words do.
+MIN_NEGATIVES_WITH_ENCODER = 1_500
 NEGATIVES_PER_POSITIVE = 2
 TOLERANCE = 0.1
 
@@ -23,7 +25,8 @@ def solve(matrix: Any, positive: Mask, importance: Floats, problem: Problem) -> 
 def fit_label(problem: Problem, positive: Mask) -> list[Line]:
     """Only the negatives nearest the boundary shape an SVM, so the rest are left out."""
     everything = problem.row_sets[0]
-    room = MIN_NEGATIVES + NEGATIVES_PER_POSITIVE * int(positive.sum())
+    least = MIN_NEGATIVES_WITH_ENCODER if problem.width > problem.text_width else MIN_NEGATIVES
+    room = least + NEGATIVES_PER_POSITIVE * int(positive.sum())
     if np.count_nonzero(everything & ~positive) <= 2.5 * room:
         return fit_lines(solve, problem, positive)
     working = positive | _hardest(

@@ -14,6 +14,7 @@ from doctriage.exchange import exporting, first_steps, importing, uploading
 from doctriage.learning import retraining
 from doctriage.project import Project
 from doctriage.readers import ReadOptions
+from doctriage.review.evidence import try_out
 from doctriage.roles import Actor
 from doctriage_review_ui.access import page
 
@@ -103,8 +104,10 @@ def try_document(project: Project, actor: Actor) -> ResponseReturnValue:
         document = Document.create(text, title=title)
     else:
         raise InvalidInputError("Paste some text, or choose a file.")
-    trial = first_steps.try_out(project, actor, document)
-    return render_template("data/try.html", trial=trial, filename=file and file.filename)
+    decision, evidence = try_out(project, actor, document)
+    return render_template(
+        "data/try.html", decision=decision, evidence=evidence, filename=file and file.filename
+    )
 
 
 def _read_options(chosen: MultiDict[str, str]) -> ReadOptions:

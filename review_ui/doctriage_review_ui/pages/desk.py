@@ -10,7 +10,7 @@ from doctriage.errors import InvalidInputError
 from doctriage.project import Project
 from doctriage.review import claiming, leases, queue_list, reopening, reviewing
 from doctriage.review.claiming import Task
-from doctriage.review.evidence import evidence
+from doctriage.review.evidence import QUESTIONS, evidence
 from doctriage.review.similar import similar
 from doctriage.roles import Actor
 from doctriage_review_ui import queue_filter
@@ -98,13 +98,20 @@ def _served(project: Project, actor: Actor, task: Task | None) -> dict[str, Any]
     if task is None:
         return {"item": None, **standing}
     decision = task.decision.decision if task.decision else None
-    found = evidence(project, task.document, decision)
-    shown = {"task": task, "decision": decision, "evidence": found, "reasons": queue_list.REASONS}
+    asked = decision.undecided[:QUESTIONS] if decision else ()
+    found = evidence(project, task.document, decision, asked or task.suggestion[:QUESTIONS])
+    shown = {
+        "task": task,
+        "decision": decision,
+        "evidence": found,
+        "asked": asked,
+        "reasons": queue_list.REASONS,
+    }
     item = {
         "id": task.document.id,
         "revision": task.revision,
         "suggestion": project.scheme.leaves(task.suggestion),
-        "asked": (asked := [question.label for question in found.questions]),
+        "asked": asked,
         "shortlist": list(dict.fromkeys([*asked, *task.shortlist])),
         "reading": render_template("review/reading.html", **shown, similar=similar(project, task.document)),
         "question": render_template("review/question.html", **shown),

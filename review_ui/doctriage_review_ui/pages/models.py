@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from doctriage.errors import InvalidInputError
 from doctriage.figures import count
-from doctriage.learning import model_versions, retracting, retraining
+from doctriage.learning import model_versions, retracting, retraining, triggers
 from doctriage.project import Project
 from doctriage.roles import Actor
 from doctriage_review_ui.access import page
@@ -22,7 +22,7 @@ def models(project: Project, actor: Actor) -> ResponseReturnValue:
         "models/models.html",
         versions=versions,
         training=retraining.latest(project),
-        next_training=retraining.next_scheduled(project),
+        next_training=triggers.next_scheduled(project),
         imports=retracting.imports(project),
         other=other,
         comparison=comparable and model_versions.compare(project, project.model_version or 0, other or 0),

@@ -60,12 +60,8 @@ def save_settings(project: Project, actor: Actor) -> ResponseReturnValue:
         return redirect(url_for("pages.settings"), 303)
     after = configuring.configure(project, actor, changes)
     flash(f"Saved {figures.count(len(changes), 'setting')}.")
-    if after.threshold != project.threshold:
-        flash(f"The threshold is now {figures.threshold(after.threshold)}.")
-    if after.settings["aim"] == "cost" and not after.settings.costs:
-        flash("Set both costs. Until then, the target accuracy stays in force.", "warning")
-    if after.model_version and after.settings.training_options() != project.settings.training_options():
-        flash("The model follows at its next training, which you can start under Models.", "warning")
+    for consequence in configuring.consequences(project, after):
+        flash(consequence, "warning")
     return redirect(url_for("pages.settings"), 303)
 
 

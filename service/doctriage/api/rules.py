@@ -13,6 +13,7 @@ from doctriage.roles import Actor
 from doctriage.rulebook import backtesting, drafts, publishing, rule_health, suggesting
 from doctriage.rulebook.rule_records import RuleRecord
 from doctriage.store.rules import RuleVersion
+from doctriage_models import no_progress
 from doctriage_rules import MAX_FILE_SIZE, Problem, Span, Suggestion
 
 _BASE = "The live version that you started from, or 0 if there was none."
@@ -159,7 +160,7 @@ def test_rules(project: Project, actor: Actor, body: DraftIn) -> Response:
 
     It takes seconds. On a large project it covers a sample, and `notes` says so.
     """
-    return _json(backtesting.backtest(project, actor, body.source, lambda *_: None))
+    return _json(backtesting.backtest(project, actor, body.source, no_progress))
 
 
 @route("POST", "/rules/rollback", "edit", "Rules")

@@ -10,32 +10,32 @@ from doctriage.errors import InvalidInputError
 from doctriage.figures import percent
 from doctriage.roles import OPERATOR
 
-_CURVES = {"accuracy": "Exactly right", "accepted": "Accepted at the aim", "f1": "Micro F1"}
+_CURVES = {"accuracy": "Exactly right", "accepted": "Accepted at the aim", "micro_f1": "Micro F1"}
 
 
 @click.command()
 @click.option("--learner", "learners", multiple=True, help="Compare only these. Repeat it for each.")
 @click.option(
-    "--curves",
+    "--chart",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Draw the learning curves to this .svg, .png or .pdf file.",
 )
 @json_option
 @with_session
-def compare(session: Session, learners: tuple[str, ...], curves: Path | None, as_json: bool) -> None:
+def compare(session: Session, learners: tuple[str, ...], chart: Path | None, as_json: bool) -> None:
     """Cross-validate learners on the project's labels, and say whether more labelling is worth it.
 
     \b
-        doctriage compare --curves curves.svg
+        doctriage compare --chart curves.svg
     """
     # scikit-learn and matplotlib take seconds to import, and --help needs neither.
     from doctriage import charts
     from doctriage.learning import comparing
 
     # Checked first, since comparing can take minutes.
-    format = charts.format_of(curves) if curves else ""
-    if curves and not curves.parent.is_dir():
-        raise InvalidInputError(f"There is no folder {curves.parent}. Create it first.")
+    format = charts.format_of(chart) if chart else ""
+    if chart and not chart.parent.is_dir():
+        raise InvalidInputError(f"There is no folder {chart.parent}. Create it first.")
     with progress_bar() as progress:
         report = comparing.compare(session.project(), OPERATOR, progress, learners)
     if as_json:
@@ -46,7 +46,7 @@ def compare(session: Session, learners: tuple[str, ...], curves: Path | None, as
             [
                 f"{trial.learner} (baseline)" if trial.baseline else trial.learner,
                 f"{trial.C:g}" if trial.C else "–",
-                *map(percent, (trial.accuracy, trial.f1, trial.accepted, trial.right)),
+                *map(percent, (trial.accuracy, trial.micro_f1, trial.accepted, trial.right)),
                 f"{trial.training_seconds:.1f} s",
                 f"{trial.documents_per_second:,.0f}",
             ]
@@ -56,16 +56,19 @@ def compare(session: Session, learners: tuple[str, ...], curves: Path | None, as
         show_table(headers, trials, f"Cross-validated on {report.documents:,} documents")
         show(f"{report.recommendation}\n")
         points = [
-            [f"{point.documents:,}", *map(percent, (point.accuracy, point.f1, point.accepted, point.right))]
+            [
+                f"{point.documents:,}",
+                *map(percent, (point.accuracy, point.micro_f1, point.accepted, point.right)),
+            ]
             for point in report.curve
         ]
         show_table(["Learned from", *measures], points, "Learning curve")
         show(report.more_labelling)
-    if curves:
+    if chart:
         sizes = [point.documents for point in report.curve]
         lines = [
             charts.Line(name, sizes, [getattr(point, measure) for point in report.curve])
             for measure, name in _CURVES.items()
         ]
-        curves.write_bytes(charts.draw([charts.Panel(lines, "Labelled documents learned from")], format))
-        say(f"Drew the learning curves in {curves}.")
+        chart.write_bytes(charts.draw([charts.Panel(lines, "Labelled documents learned from")], format))
+        say(f"Drew the learning curves in {chart}.")

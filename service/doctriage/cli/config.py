@@ -2,7 +2,7 @@
 
 import click
 
-from doctriage import configuring, figures
+from doctriage import configuring
 from doctriage.cli.output import json_option, say, show, show_json, show_table
 from doctriage.cli.session import Session, with_session
 from doctriage.roles import OPERATOR
@@ -45,9 +45,5 @@ def set_(session: Session, key: str, value: str) -> None:
     before = session.ensure_project()
     after = configuring.configure(before, OPERATOR, {key: value})
     say(f"{key} is now {value}.")
-    if after.threshold != before.threshold:
-        say(f"The threshold is now {figures.threshold(after.threshold)}.")
-    if after.settings["aim"] == "cost" and not after.settings.costs:
-        say("Set both cost.mistake and cost.review. Until then, target_accuracy stays in force.")
-    if after.model_version and after.settings.training_options() != before.settings.training_options():
-        say("The model follows at its next training: run `doctriage train`.")
+    for consequence in configuring.consequences(before, after):
+        say(consequence)

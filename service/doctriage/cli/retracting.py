@@ -24,7 +24,7 @@ def list_(session: Session, as_json: bool) -> None:
     """List the imports, newest first."""
     found = retracting.imports(session.project())
     if as_json:
-        show_json(found)
+        show_json([{"id" if name == "pk" else name: value for name, value in vars(i).items()} for i in found])
     else:
         rows = [(i.pk, f"{i.created_at:%Y-%m-%d %H:%M}", i.name, i.author, i.state) for i in found]
         show_table(["Import", "Time", "Files", "By", "State"], rows)

@@ -16,7 +16,7 @@ from doctriage.jobs.schedule import ROUTINE
 from doctriage.operations import children
 from doctriage.service import Service
 from doctriage.store.jobs import Job
-from doctriage_models import Progress
+from doctriage_models import Progress, no_progress
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def run_due(service: Service) -> None:
     """Run jobs here, one after another, until none is due."""
     while due := due_jobs(service):
         for job in due:
-            run(service, job.pk, watch=lambda *_: None)
+            run(service, job.pk, watch=no_progress)
 
 
 def due_jobs(service: Service) -> list[Job]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,12 +47,12 @@ def measure(project: Project, rows: Sequence[Row], progress: Progress) -> Report
         progress("Scoring", len(decisions), len(rows))
     truth = [project.scheme.current(row.labels or ()) for row in rows]
     names = tuple(project.scheme.rename(name) or name for name in pipeline.model.labels)
-    columns = (
-        np.concatenate([getattr(p, name) for p in parts]) for name in ("margins", "scores", "known", "words")
+    scores = replace(Scores.joined(parts), labels=names)
+    evaluation = evaluate(scores, truth, [decision.best_guess for decision in decisions])
+    record = Record.of(
+        (_confidence(decision), set(decision.best_guess), set(labels))
+        for decision, labels in zip(decisions, truth, strict=True)
     )
-    evaluation = evaluate(Scores(names, parts[0].mode, *columns), truth, [d.best_guess for d in decisions])
-
-    record = _record(decisions, truth)
     steerable = record.confidence[(record.confidence > 0) & np.isfinite(record.confidence)]
 
     def thresholds(shares: Sequence[float]) -> list[float]:
@@ -65,7 +65,7 @@ def measure(project: Project, rows: Sequence[Row], progress: Progress) -> Report
         return Choice(**vars(point), cost=cost)
 
     accepted = np.where([d.status == "accepted" for d in decisions], np.inf, -np.inf)
-    [live] = tradeoff(Record(accepted, record.tp, record.fp, record.fn, record.weight), [0])
+    [live] = tradeoff(replace(record, confidence=accepted), [0])
     return Report(
         **vars(evaluation),
         model_version=pipeline.policy.model_version,
@@ -77,11 +77,8 @@ def measure(project: Project, rows: Sequence[Row], progress: Progress) -> Report
     )
 
 
-def _record(decisions: Sequence[Decision], truth: Sequence[Sequence[str]]) -> Record:
-    rows = []
-    for decision, labels in zip(decisions, truth, strict=True):
-        guess, true = set(decision.best_guess), set(labels)
-        by_rules = math.inf if decision.status == "accepted" else -math.inf
-        confidence = by_rules if decision.confidence is None else decision.confidence
-        rows.append((confidence, len(guess & true), len(guess - true), len(true - guess), 1))
-    return Record(*np.array(rows).T)
+def _confidence(decision: Decision) -> float:
+    """What rules settle stays as it is at any threshold."""
+    if decision.confidence is None:
+        return math.inf if decision.status == "accepted" else -math.inf
+    return decision.confidence

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from datetime import date, timedelta
 
 from doctriage import figures, store
-from doctriage.learning import retraining
+from doctriage.learning import triggers
 from doctriage.oversight import drift, promise, steering
 from doctriage.project import Project
-from doctriage.review import expiring
+from doctriage.review import expiring, varying
 from doctriage.store import Transaction
 from doctriage.store.queue import EDITORS_KINDS, Filter
 from doctriage_models import Progress
@@ -24,6 +24,7 @@ def monitor(project: Project, progress: Progress) -> None:
     _tally(project)
     expiring.expire_audits(project)
     expiring.release_overdue(project)
+    varying.pick_varied_sample(project)
     with project.read() as tx:
         row = store.projects.get(tx)
     # The cursor moves with every answer, so nothing is worked out twice in a quiet project.
@@ -34,7 +35,7 @@ def monitor(project: Project, progress: Progress) -> None:
         _watch_the_queue(tx)
         alarmed = any(alarm.code in DRIFT_ALARMS for alarm in store.alarms.standing(tx))
         store.projects.update(tx, monitored_at=tx.now, audit_scale=_audit_scale(project, tx, alarmed))
-    retraining.start_if_due(project, alarmed=alarmed)
+    triggers.start_if_due(project, alarmed=alarmed)
 
 
 def _tally(project: Project) -> None:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from doctriage import store
-from doctriage.learning import retraining
+from doctriage.learning import retraining, triggers
 from doctriage.oversight import health, promise, steering
 from doctriage.project import Project
 from doctriage.roles import Actor
@@ -94,7 +94,7 @@ def overview(project: Project, actor: Actor) -> Overview:
         ],
         model_version=project.model_version,
         training=retraining.latest(project),
-        next_training=retraining.next_scheduled(project),
+        next_training=triggers.next_scheduled(project),
         findings=health.findings(project),
     )
 

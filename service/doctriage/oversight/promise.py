@@ -1,6 +1,5 @@
 """Whether accepted documents are as right as was asked. Only blind audits count here."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from doctriage import figures, store
 from doctriage.project import Project
 from doctriage.store.decisions import Outcome
 from doctriage_models import TargetAccuracy
+from doctriage_models.shares import wilson
 
 AUDITS_KEPT = 1000
 FEWEST_AUDITS = 20
@@ -75,9 +75,8 @@ class _Count:
         self.squares += (weight * tries) ** 2
 
     def estimate(self) -> Estimate:
-        share, doubt = self.hits / self.total, _Z_95**2 * self.squares / self.total**2
-        middle, spread = share + doubt / 2, math.sqrt(doubt * max(0, share * (1 - share)) + doubt**2 / 4)
-        return Estimate(share, (middle - spread) / (1 + doubt), (middle + spread) / (1 + doubt), self.audits)
+        right = self.hits / self.total
+        return Estimate(right, *wilson(right, self.total, self.squares, _Z_95), self.audits)
 
 
 class _Accuracy:

@@ -54,7 +54,7 @@ def forecast(held_out: Sequence[Record], answers: Record, arrivals: Floats) -> R
     at = basis(confidence)
     right = _logistic(at @ curve)
     # The label counts of a right and of a wrong guess are those usual at that confidence.
-    known = _joined(replace(past, weight=past.weight * _HALF_LIFE / past.weight.sum()), answers)
+    known = Record.joined([replace(past, weight=past.weight * _HALF_LIFE / past.weight.sum()), answers])
     halves = []
     for outcome, chance in ((True, right), (False, 1 - right)):
         weights = basis(known.confidence).T * known.weight * (known.right == outcome)
@@ -62,7 +62,7 @@ def forecast(held_out: Sequence[Record], answers: Record, arrivals: Floats) -> R
         tp, fp, fn = (at @ (weights @ counts) / total for counts in (known.tp, known.fp, known.fn))
         fp = fp if outcome else np.where(fp + fn > 0, fp, 1)
         halves.append(Record(confidence, tp, fp, fn, chance))
-    return _joined(*halves)
+    return Record.joined(halves)
 
 
 def can_forecast(held_out: Record) -> bool:
@@ -92,9 +92,3 @@ def _fit(basis: Floats, record: Record, prior: Floats, spread: Floats) -> Floats
 
 def _logistic(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
-
-
-def _joined(*records: Record) -> Record:
-    return Record(
-        *(np.concatenate(column) for column in zip(*(vars(r).values() for r in records), strict=True))
-    )

@@ -25,7 +25,7 @@ from doctriage.review.reviewing import answer
 from doctriage.roles import OPERATOR, Actor
 from doctriage.service import Service
 from doctriage.store.queue import Filter
-from doctriage_models import Progress
+from doctriage_models import Progress, no_progress
 
 # Each period is played as one day, which starts just after the default nightly training.
 _PERIOD = timedelta(days=1)
@@ -136,8 +136,8 @@ class _Run:
     def start(self, training: Sequence[Row], stream: Sequence[Row]) -> None:
         if any(len(row.labels or ()) != 1 for row in stream) and "mode" not in self.project.settings.chosen:
             configuring.configure(self.project, OPERATOR, {"mode": "multi"})
-        importing.import_rows(self.project, OPERATOR, "training", training, _quiet)
-        retraining.retrain(self.project, _quiet, OPERATOR.name)
+        importing.import_rows(self.project, OPERATOR, "training", training, no_progress)
+        retraining.retrain(self.project, no_progress, OPERATOR.name)
         with self.project.write() as tx:
             store.labels.ensure(tx, sorted({name for row in stream for name in row.labels or ()}))
         project = self.project
@@ -158,7 +158,7 @@ class _Run:
             if number not in self.plan.unstaffed:
                 capacity = self.plan.capacity
                 answers += self._review(None if capacity is None else capacity * seen // len(rows) - answers)
-            monitoring.monitor(self.project, _quiet)
+            monitoring.monitor(self.project, no_progress)
             running.run_due(self.service)
         project, measured = self.project, promise.measure(self.project)
         with project.read() as tx:
@@ -239,7 +239,3 @@ def _scratch(plan: Plan, like: Project | None) -> Iterator[_Run]:
         # One stand-in reviewer cannot give a second opinion.
         configuring.configure(run.project, OPERATOR, {**plan.settings, "second_review_rate": "0"})
         yield run
-
-
-def _quiet(stage: str, done: int, total: int) -> None:
-    pass

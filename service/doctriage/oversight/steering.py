@@ -109,13 +109,14 @@ def held_out_records(project: Project, provenance: Provenance) -> list[Record]:
 
 def _live_record(project: Project, outcomes: Sequence[Outcome]) -> Record:
     """How the model's part of each decision fared. No threshold can mend what rules settled."""
-    rows, current = [], project.scheme.current
-    for outcome in outcomes:
-        decision = outcome.decision
-        if decision.confidence is not None and outcome.calibrated == project.settings["calibration"]:
-            ruled = set(current(decision.ruled))
-            guess, truth = (
-                set(current(names)) - ruled for names in (decision.best_guess, outcome.truth or ())
-            )
-            rows.append((decision.confidence, len(guess & truth), len(guess - truth), len(truth - guess), 1))
-    return Record(*np.array(rows, np.float64).reshape(-1, 5).T)
+    current = project.scheme.current
+    return Record.of(
+        (
+            decision.confidence,
+            {*current(decision.best_guess)} - ruled,
+            {*current(outcome.truth or ())} - ruled,
+        )
+        for outcome in outcomes
+        for decision, ruled in [(outcome.decision, {*current(outcome.decision.ruled)})]
+        if decision.confidence is not None and outcome.calibrated == project.settings["calibration"]
+    )

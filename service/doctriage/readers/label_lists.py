@@ -18,6 +18,7 @@ from doctriage.readers.sniffing import sniff
 from doctriage.readers.spooling import plain_file, source_name
 from doctriage.readers.tables import HEAD_ROWS, Line
 from doctriage.readers.workbooks import open_sheet
+from doctriage.scheme import MAX_DEPTH
 
 _HEADERS = dict.fromkeys(
     ["label", "labels", "name", "labelname", "category", "tag", "topic", "child"], "name"
@@ -116,10 +117,8 @@ def _add(entries: dict[str, LabelEntry], cells: dict[str, str]) -> None:
     while above:
         if above == known.name:
             raise InvalidInputError(f"{quoted(name)} would be under itself. Give it another parent.")
-        if (depth := depth + 1) > limits.MAX_LABEL_DEPTH:
-            raise InvalidInputError(
-                f"{quoted(name)} is over {limits.MAX_LABEL_DEPTH} levels deep. Flatten the list."
-            )
+        if (depth := depth + 1) > MAX_DEPTH:
+            raise InvalidInputError(f"{quoted(name)} is over {MAX_DEPTH} levels deep. Flatten the list.")
         above = entries[above.casefold()].parent
     description = clean_text(cells.get("description", "")) or known.description
     entries[name.casefold()] = LabelEntry(known.name, parent or known.parent, description)

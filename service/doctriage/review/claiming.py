@@ -20,7 +20,6 @@ OVERDUE = timedelta(days=1)
 # Audits and overdue items each get this share of claims while any wait, so neither starves.
 _LANE_SHARE = 0.3
 _SHORTLIST = 6
-_BACKLOG = 50
 
 
 @dataclass(frozen=True)
@@ -105,14 +104,11 @@ def _candidates(project: Project, tx: Transaction, actor: Actor, wanted: Filter)
     oldest = store.queue.first_free(tx, wanted, actor.name)
     patience = min(OVERDUE, (project.settings["review_deadline"] or 2 * OVERDUE) / 2)
     overdue = oldest and lane > 1 - _LANE_SHARE and tx.now - oldest.created_at > patience
-    if oldest and not overdue and (project.settings["review_order"] == "useful" or _is_starting(project, tx)):
-        yield store.queue.first_free(tx, wanted, actor.name, by_rank=True)
+    if oldest and not overdue:
+        # In either order the varied sample goes first, since it has the lowest ranks.
+        only_picked = project.settings["review_order"] == "oldest"
+        yield store.queue.first_free(tx, replace(wanted, picked=only_picked), actor.name, by_rank=True)
     yield oldest
-
-
-def _is_starting(project: Project, tx: Transaction) -> bool:
-    """Before the first model ranks are random: a varied sample teaches more than a backlog's head."""
-    return project.model_version is None and store.projects.get(tx).waiting > _BACKLOG
 
 
 def _forgotten_lease(tx: Transaction, actor: Actor, holding: Collection[str]) -> Item | None:

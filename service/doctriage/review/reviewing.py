@@ -36,7 +36,7 @@ def item_for(project: Project, pk: int, document: Document, decision: Decision) 
     # Drawn from the content, so that a duplicate, or the same item after an undo, is blind too.
     drawn = Random(document.fingerprint).random() < _DECOY_SHARE
     decoy = drawn and reason == "uncertain" and project.settings["audit_rate"] > 0
-    # The model learns most from its closest calls. With no scores, a random order gives a varied sample.
+    # The model learns most from its closest calls.
     closest = min((abs(s.score) for s in decision.scores if s.score is not None), default=dice.random())
     labels = {*decision.best_guess, *decision.undecided[:_LABELS_TAGGED]}
     return NewItem(pk, document.fingerprint, "review", reason, decoy, labels, closest)

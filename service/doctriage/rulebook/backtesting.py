@@ -117,10 +117,10 @@ def backtest(project: Project, actor: Actor, source: str, progress: Progress) ->
     progress("Reading the rules", 0, 0)
     draft = drafts.pipeline_of(project, drafts.examine(project, actor, source))
     with project.read() as tx:
-        labelled = store.rules.sample(tx, ["reviewed"], drafts.MOST_DOCUMENTS)
+        labelled = store.documents.sample(tx, ["reviewed"], drafts.MOST_DOCUMENTS)
         labelled_total = store.documents.count(tx, ["reviewed"])
         arrivals = store.rules.latest_arrivals(tx, MOST_ARRIVALS)
-        waiting, waiting_total = store.rules.sample_waiting(tx, MOST_WAITING)
+        waiting, waiting_total = store.queue.sample(tx, MOST_WAITING)
     run = _Run(project, draft, progress, len(labelled) + len(arrivals) + len(waiting))
     scoreboard = Scoreboard(project, draft)
     effects = {

@@ -147,7 +147,7 @@ def pipeline_of(project: Project, draft: Draft) -> Pipeline:
 
 def current_idf(project: Project) -> dict[str, float]:
     with project.read() as tx:
-        pks = store.rules.sample(tx, _NOT_DELETED, MOST_DOCUMENTS)
+        pks = store.documents.sample(tx, _NOT_DELETED, MOST_DOCUMENTS)
     return freeze_idf(stored.document for chunk in read_stored(project, pks) for stored in chunk)
 
 

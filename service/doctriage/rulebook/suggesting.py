@@ -31,7 +31,7 @@ def suggest_for(project: Project, actor: Actor, label: str) -> Suggestions:
     actor.require("edit")
     name = project.scheme.require(label).name
     with project.read() as tx:
-        pks = store.rules.sample(tx, ["reviewed"], drafts.MOST_DOCUMENTS)
+        pks = store.documents.sample(tx, ["reviewed"], drafts.MOST_DOCUMENTS)
     documents: list[Document] = []
     positives: list[bool] = []
     for chunk in drafts.read_stored(project, pks):

@@ -13,8 +13,7 @@ from doctriage.roles import Actor
 from doctriage.search import indexing, search_terms
 from doctriage.search.snippets import Snippet, snippet
 from doctriage.store.search import Passage
-from doctriage_models import ranking
-from doctriage_models.examples import no_progress
+from doctriage_models import no_progress, ranking
 
 MAX_QUERY = 500
 MAX_RESULTS = 200

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from doctriage.quoting import Piece
 from doctriage.search import search_terms
 
 _LENGTH = 280
@@ -18,10 +19,9 @@ class Snippet:
     text: str
     matches: tuple[tuple[int, int], ...]
 
-    def pieces(self) -> list[tuple[str, bool]]:
-        """The text in order, each piece with whether it is a match."""
+    def pieces(self) -> list[Piece]:
         cuts = [0, *(cut for match in self.matches for cut in match), len(self.text)]
-        return [(self.text[cuts[i] : cuts[i + 1]], i % 2 == 1) for i in range(len(cuts) - 1)]
+        return [Piece(self.text[cuts[i] : cuts[i + 1]], i % 2 == 1) for i in range(len(cuts) - 1)]
 
 
 def snippet(text: str, weights: Mapping[str, float], language: str, *, continued: bool = False) -> Snippet:

@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import (
     URL,
+    BigInteger,
+    ColumnElement,
     Connection,
     CursorResult,
     Executable,
@@ -21,6 +23,7 @@ from sqlalchemy import (
     create_engine,
     event,
     exc,
+    literal,
     make_url,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -220,3 +223,8 @@ def build(kind: type[T], row: Row[Any]) -> T:
     """A dataclass from the columns that share its fields' names."""
     values = row._mapping
     return kind(**{part.name: values[part.name] for part in fields(kind)})  # type: ignore[arg-type]
+
+
+def scattered(pk: ColumnElement[int]) -> ColumnElement[int]:
+    """Fibonacci hashing: in this order, the first rows are always spread evenly over all of them."""
+    return pk * literal(2_654_435_761, BigInteger) % literal(2**32, BigInteger)

@@ -10,7 +10,7 @@ from sqlalchemy import Row, Select, and_, bindparam, func, select
 from doctriage.decisions import Decided, Decision, Source, Status
 from doctriage.documents import Document, clean_text
 from doctriage.scheme import Scheme
-from doctriage.store.database import Transaction
+from doctriage.store.database import Transaction, scattered
 from doctriage.store.tables import decisions, documents
 
 # A deleted document leaves an empty row, so that its revisions go on rising if the id comes back.
@@ -110,6 +110,12 @@ def page(
     if until:
         query = query.where(dated < until)
     return load(tx, query.order_by(documents.c.pk).limit(limit))
+
+
+def sample(tx: Transaction, statuses: Collection[str], limit: int) -> list[int]:
+    these = (documents.c.project == tx.project, documents.c.status.in_(statuses))
+    query = select(documents.c.pk).where(*these).order_by(scattered(documents.c.pk))
+    return list(tx.run(query.limit(limit)).scalars())
 
 
 def count(tx: Transaction, statuses: Collection[str]) -> int:

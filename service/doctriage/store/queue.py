@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Select, bindparam, exists, func, or_, select
 
-from doctriage.store.database import Transaction, build
+from doctriage.store.database import Transaction, build, scattered
 from doctriage.store.tables import bars, projects, queue
 
 Kind = Literal["review", "audit", "second", "reopened", "flagged", "dispute"]
@@ -15,6 +15,7 @@ EDITORS_KINDS: tuple[Kind, ...] = ("flagged", "dispute")
 
 # Stands between the labels in `tags`. No label can hold it, as it counts as white space.
 _SEPARATOR = "\x1f"
+_FIRST_PICK = -(10**9)
 _COUNT = (
     projects.update()
     .where(projects.c.pk == bindparam("project"))
@@ -30,7 +31,7 @@ class NewItem:
     reason: str
     blind: bool = False
     labels: Collection[str] = ()
-    # The most useful item has the lowest rank.
+    # The most useful item has the lowest rank. Only picked ones are below 0.
     rank: float = 0.0
     note: str = ""
 
@@ -62,6 +63,7 @@ class Filter:
     until: datetime | None = None
     kinds: Collection[Kind] = ()
     hidden_kinds: Collection[Kind] = ()
+    picked: bool = False
 
 
 def add(tx: Transaction, items: Sequence[NewItem]) -> None:
@@ -73,6 +75,16 @@ def replace(tx: Transaction, items: Sequence[NewItem]) -> None:
     """Change what items ask, and leave them their place in the line."""
     if items:
         rows = [{"of": item.document, **_values(item)} for item in items]
+        tx.run(queue.update().where(queue.c.document == bindparam("of")), rows)
+
+
+def pick(tx: Transaction, documents: Sequence[int]) -> None:
+    """Put these first, in this order, behind any that are picked already."""
+    last = tx.run(
+        select(func.max(queue.c.rank)).where(queue.c.project == tx.project, queue.c.rank < 0)
+    ).scalar()
+    ranks = enumerate(documents, start=int(last or _FIRST_PICK) + 1)
+    if rows := [{"of": document, "rank": rank} for rank, document in ranks]:
         tx.run(queue.update().where(queue.c.document == bindparam("of")), rows)
 
 
@@ -93,6 +105,14 @@ def page(tx: Transaction, wanted: Filter, *, after: int = 0, limit: int = 50) ->
     return _load(tx, _matching(tx, wanted).where(queue.c.pk > after).order_by(queue.c.pk).limit(limit))
 
 
+def sample(tx: Transaction, limit: int) -> tuple[list[int], int]:
+    """Some of the documents that wait because no machine could settle them, and how many there are."""
+    waiting = (queue.c.project == tx.project, queue.c.kind == "review")
+    query = select(queue.c.document).where(*waiting).order_by(scattered(queue.c.pk))
+    total = tx.run(select(func.count()).where(*waiting)).scalar_one()
+    return list(tx.run(query.limit(limit)).scalars()), total
+
+
 def first_free(tx: Transaction, wanted: Filter, reviewer: str, *, by_rank: bool = False) -> Item | None:
     """The first item that nobody holds, itself or as a duplicate, and that this reviewer may take."""
     twin = queue.alias("twin")
@@ -106,6 +126,11 @@ def first_free(tx: Transaction, wanted: Filter, reviewer: str, *, by_rank: bool 
     )
     query = _matching(tx, wanted).where(~held, ~barred).order_by(queue.c.rank if by_rank else queue.c.pk)
     return next(iter(_load(tx, query.limit(1))), None)
+
+
+def picked(tx: Transaction) -> list[int]:
+    query = select(queue.c.document).where(queue.c.project == tx.project, queue.c.rank < 0)
+    return list(tx.run(query.order_by(queue.c.rank)).scalars())
 
 
 def held_by(tx: Transaction, reviewer: str) -> list[Item]:
@@ -147,6 +172,8 @@ def _matching(tx: Transaction, wanted: Filter) -> Select[Any]:
         conditions.append(queue.c.kind.in_(wanted.kinds))
     if wanted.hidden_kinds:
         conditions.append(queue.c.kind.not_in(wanted.hidden_kinds))
+    if wanted.picked:
+        conditions.append(queue.c.rank < 0)
     return select(queue).where(*conditions)
 
 

@@ -1,10 +1,10 @@
 """Published rule files, the lease of a server that follows one, and what rules are judged on."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from sqlalchemy import BigInteger, ColumnElement, Table, Text, and_, case, func, literal, select
+from sqlalchemy import Table, Text, and_, case, func, select
 
 from doctriage.decisions import RuleMatch
 from doctriage.errors import NotFoundError
@@ -14,12 +14,10 @@ from doctriage.store.tables import (
     Moment,
     answers,
     decisions,
-    documents,
     in_project,
     jobs,
     labels,
     metadata,
-    queue,
     required,
     rule_versions,
     tallies,
@@ -105,20 +103,6 @@ def backtests_with_key(tx: Transaction, key: str) -> list[int]:
     return list(tx.run(select(jobs.c.pk).where(*these)).scalars())
 
 
-def sample(tx: Transaction, statuses: Collection[str], limit: int) -> list[int]:
-    these = (documents.c.project == tx.project, documents.c.status.in_(statuses))
-    query = select(documents.c.pk).where(*these).order_by(_scattered(documents.c.pk))
-    return list(tx.run(query.limit(limit)).scalars())
-
-
-def sample_waiting(tx: Transaction, limit: int) -> tuple[list[int], int]:
-    """Some of the documents that a publish would decide again, and how many there are."""
-    waiting = (queue.c.project == tx.project, queue.c.kind == "review")
-    query = select(queue.c.document).where(*waiting).order_by(_scattered(queue.c.pk))
-    total = tx.run(select(func.count()).where(*waiting)).scalar_one()
-    return list(tx.run(query.limit(limit)).scalars()), total
-
-
 def latest_arrivals(tx: Transaction, limit: int) -> list[int]:
     query = select(decisions.c.document).where(decisions.c.project == tx.project, ~decisions.c.again)
     return list(dict.fromkeys(tx.run(query.order_by(decisions.c.pk.desc()).limit(limit)).scalars()))
@@ -149,8 +133,3 @@ def answered_matches(tx: Transaction, since: datetime, limit: int) -> list[tuple
     )
     rows = tx.run(query.limit(limit))
     return [([RuleMatch(**match) for match in row.body["rules"]], row.labels) for row in rows]
-
-
-def _scattered(pk: ColumnElement[int]) -> ColumnElement[int]:
-    """Fibonacci hashing: in this order, the first rows are always spread evenly over all of them."""
-    return pk * literal(2_654_435_761, BigInteger) % literal(2**32, BigInteger)

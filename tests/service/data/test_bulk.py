@@ -11,7 +11,7 @@ from doctriage import store
 from doctriage.chunking import CHUNK
 from doctriage.exchange import bulk, uploading
 from doctriage.jobs import running
-from tests import world
+from doctriage_models import no_progress
 
 MANY = 2 * CHUNK + 10
 INBOX = "id,text\n" + "".join(f"{n},story {n}\n" for n in range(MANY))
@@ -89,7 +89,7 @@ def test_workers_that_die_or_run_twice_decide_each_document_once(
     run_killed(service, running.due_jobs(service)[0], "Preparing")
     clock.advance(minutes=1)
     running.run(service, running.due_jobs(service)[0].pk)
-    bulk.split_bulk(project, world.quiet, 1)
+    bulk.split_bulk(project, no_progress, 1)
     jobs = running.due_jobs(service)
     assert len(jobs) == 3
 
@@ -101,7 +101,7 @@ def test_workers_that_die_or_run_twice_decide_each_document_once(
         with pytest.raises(KilledError):
             running.run(service, jobs[0].pk)
     assert (len(stored(project)), api("GET", "/bulk/1").json["decided"]) == (CHUNK, 0)
-    bulk.classify_chunk(project, world.quiet, **jobs[1].payload)
+    bulk.classify_chunk(project, no_progress, **jobs[1].payload)
     clock.advance(minutes=1)
     running.run_due(service)
     assert api("GET", "/bulk/1").json["decided"] == MANY

@@ -13,6 +13,7 @@ from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.search import indexing
 from doctriage.store.imports import StagedRow
+from doctriage_models import no_progress
 from tests import world
 
 SECRET = "xylofonkvartett"
@@ -33,7 +34,7 @@ def upload(project, purpose):
 def spread_everywhere(project):
     world.load(project, [Row(Document.create(f"old {SECRET}", id="a/1"), ("x",), None, "row")])
     classifying.classify(project, [DOCUMENT])
-    indexing.catch_up(project, world.quiet)
+    indexing.catch_up(project, no_progress)
     upload(project, "import")
     uploading.start(project, OPERATOR, upload(project, "classify"), ReadOptions(), skip_bad=False)
     running.run(project.service, running.due_jobs(project.service)[0].pk)
@@ -53,7 +54,7 @@ def test_a_deleted_documents_text_is_in_none_of_the_database_files(project, api,
     assert api("DELETE", "/documents/a/1", "client").status_code == 204
     schedule.tick(service)
     running.run_due(service)
-    deleting.tidy(project, world.quiet)
+    deleting.tidy(project, no_progress)
     assert files_with_secret(deployment) == []
 
 
@@ -103,9 +104,9 @@ def test_retention_deletes_only_old_accepted_documents_that_await_no_audit(proje
     send("0", old="tea 2", waiting="corn")
     clock.advance(days=31)
     send("0", young="tea 3")
-    assert deleting.tidy(project, world.quiet) == {"expired": 0}
+    assert deleting.tidy(project, no_progress) == {"expired": 0}
     configuring.configure(project, OPERATOR, {"retention": "30d"})
-    assert deleting.tidy(project, world.quiet) == {"expired": 1}
+    assert deleting.tidy(project, no_progress) == {"expired": 1}
     assert set(stored(project)) == {"train-0", "audited", "waiting", "young"}
 
 
@@ -118,7 +119,7 @@ def test_tidying_drops_what_was_abandoned_and_old_jobs_but_not_the_newest_traini
         store.jobs.cancel(tx, jobs[:3])
 
     def left():
-        deleting.tidy(project, world.quiet)
+        deleting.tidy(project, no_progress)
         with project.read() as tx:
             kept = [job.pk for job in store.jobs.latest(tx, ["train", "decide_again"], 9)]
             return kept[::-1], len(store.imports.in_state(tx, ["staging"]))

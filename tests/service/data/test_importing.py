@@ -14,6 +14,7 @@ from doctriage.readers import BadRow, Row
 from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.scheme import Label
+from doctriage_models import no_progress
 from tests import world
 
 MANY = 2 * CHUNK + 10
@@ -154,7 +155,7 @@ def test_the_first_import_sets_the_mode_and_later_ones_keep_to_it(project):
 
 def test_only_an_editor_imports(project):
     with pytest.raises(ForbiddenError):
-        importing.import_rows(project, world.ANN, "t", [row("oil")], world.quiet)
+        importing.import_rows(project, world.ANN, "t", [row("oil")], no_progress)
 
 
 @pytest.mark.both_engines

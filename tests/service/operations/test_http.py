@@ -17,7 +17,7 @@ from doctriage.operations.metrics import RequestCounts
 from doctriage.oversight import monitoring
 from doctriage.roles import OPERATOR
 from doctriage.service import Service
-from tests import world
+from doctriage_models import no_progress
 
 EVENTS = "/api/v1/projects/default/events"
 
@@ -49,7 +49,7 @@ def samples(response):
 def test_metrics_give_totals_to_anyone_and_a_project_to_its_keys(app, api, project, service):
     api("POST", "/classify", json={"text": "zzz"})
     api("POST", "/classify", json={})
-    monitoring.monitor(project, world.quiet)
+    monitoring.monitor(project, no_progress)
     client = app.test_client()
 
     totals = client.get("/metrics")

@@ -13,6 +13,7 @@ from doctriage.readers import Row
 from doctriage.roles import OPERATOR
 from doctriage.rulebook import backtesting, drafts, suggesting
 from doctriage.rulebook.publishing import publish
+from doctriage_models import no_progress
 from doctriage_rules import Span
 from tests import world
 from tests.world import EVE
@@ -38,7 +39,7 @@ def row(text, label):
 
 def backtest(project, *rules):
     source = "rules:\n" + "".join(f"  - {rule}\n" for rule in rules)
-    return backtesting.backtest(project.refreshed(), EVE, source, world.quiet)
+    return backtesting.backtest(project.refreshed(), EVE, source, no_progress)
 
 
 def test_each_rule_gets_its_figures_with_the_wrong_matches_and_misses(labelled):
@@ -83,7 +84,7 @@ def test_the_forecast_for_the_queue_comes_true(trained):
     classifying.classify(trained.refreshed(), arrivals)
     result = backtest(trained, "wheat -> grain")
     publish(trained, EVE, "rules:\n  - wheat -> grain\n")
-    released = classifying.decide_again(trained, world.quiet)["released"]
+    released = classifying.decide_again(trained, no_progress)["released"]
     assert 0 < released == result.waiting.tested - result.waiting.review_draft < 30
     assert (result.arrivals.review_today, result.arrivals.changed) == (30, released)
 
@@ -137,7 +138,7 @@ def test_suggested_rules_can_be_pasted_and_hold_up(project):
     found = suggesting.suggest_for(project.refreshed(), EVE, "GRAIN")
     assert (found.label, found.documents, found.positives) == ("grain", 200, 50)
     best = max(found.suggestions, key=lambda each: each.recall)
-    [record] = backtesting.backtest(project.refreshed(), EVE, f"rules:\n{best.rule}", world.quiet).rules
+    [record] = backtesting.backtest(project.refreshed(), EVE, f"rules:\n{best.rule}", no_progress).rules
     assert (record.precision, record.recall > 0.7) == (1, True)
     with pytest.raises(InvalidInputError, match="grain"):
         suggesting.suggest_for(project.refreshed(), EVE, "grian")

@@ -9,7 +9,8 @@ from doctriage.review import reviewing
 from doctriage.roles import OPERATOR
 from doctriage.rulebook import rule_health
 from doctriage.rulebook.publishing import publish
-from tests.world import ANN, EVE, quiet
+from doctriage_models import no_progress
+from tests.world import ANN, EVE
 
 pytestmark = pytest.mark.both_engines
 
@@ -27,7 +28,7 @@ _NUMBERS = count()
 def arrive(project, word, times):
     documents = [Document.create(f"{word} {next(_NUMBERS)}") for _ in range(times)]
     classifying.classify(project.refreshed(), documents)
-    monitoring.monitor(project.refreshed(), quiet)
+    monitoring.monitor(project.refreshed(), no_progress)
     return [document.id for document in documents]
 
 

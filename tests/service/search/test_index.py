@@ -11,7 +11,7 @@ from doctriage.exchange import deleting
 from doctriage.jobs import running, schedule
 from doctriage.roles import OPERATOR
 from doctriage.search import indexing, search_terms, searching
-from tests import world
+from doctriage_models import no_progress
 from tests.world import EVE
 
 pytestmark = pytest.mark.both_engines
@@ -64,7 +64,7 @@ def test_text_rewritten_while_it_is_being_indexed_never_gets_in(project, put, fi
     split = search_terms.passages
     with monkeypatch.context() as patch:
         patch.setattr(search_terms, "passages", lambda text: put(a="oil") or split(text))
-        indexing.catch_up(project, world.quiet)
+        indexing.catch_up(project, no_progress)
     assert (find("wheat"), find("oil")) == ([], ["a"])
 
 
@@ -87,7 +87,7 @@ def test_the_longest_text_of_all_different_words_is_found_by_its_last(project, p
     text = Random(0).randbytes(MAX_TEXT).hex(" ", 5)[: MAX_TEXT - 20] + " needle"
     put(long=text, unbroken="x" * 50_000)
     [hit] = searching.search(project, EVE, "needle").hits
-    assert [piece for piece, is_match in hit.snippet.pieces() if is_match] == ["needle"]
+    assert [piece.text for piece in hit.snippet.pieces() if piece.matched] == ["needle"]
     assert len(hit.snippet.text) < 300
 
 

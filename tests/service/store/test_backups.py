@@ -15,6 +15,7 @@ from doctriage.operations import backups
 from doctriage.review import claiming, reviewing
 from doctriage.service import Service
 from doctriage.store.tables import metadata
+from doctriage_models import no_progress
 from tests import world
 
 
@@ -42,13 +43,13 @@ def target(request, tmp_path):
             yield Deployment(tmp_path / "target", url)
 
 
-def backup_of(service, progress=world.quiet):
+def backup_of(service, progress=no_progress):
     backups.write(service, output := io.BytesIO(), progress)
     return output.getvalue()
 
 
 def restore(target, content):
-    backups.restore(target, io.BytesIO(content), world.quiet)
+    backups.restore(target, io.BytesIO(content), no_progress)
     return closing(Service(target))
 
 
@@ -122,7 +123,7 @@ def test_a_failed_backup_leaves_the_last_one_as_it_was(project, tmp_path):
         raise KeyboardInterrupt
 
     (folder := tmp_path / "backups").mkdir()
-    backups.write_file(project.service, folder / "b", world.quiet)
+    backups.write_file(project.service, folder / "b", no_progress)
     before = (folder / "b").read_bytes()
     with pytest.raises(KeyboardInterrupt):
         backups.write_file(project.service, folder / "b", fail)

@@ -13,6 +13,7 @@ from doctriage.errors import InvalidInputError
 from doctriage.operations import backups
 from doctriage.service import Service
 from doctriage.store.tables import metadata
+from doctriage_models import no_progress
 from tests import world
 
 # On SQLite this copies and drops the table that nearly every other row hangs from.
@@ -84,9 +85,9 @@ def test_a_migration_that_fails_changes_nothing(filled, release):
 
 
 def test_an_older_backup_is_migrated_as_it_is_restored(filled, release, tmp_path):
-    backups.write(filled, file := io.BytesIO(), world.quiet)
+    backups.write(filled, file := io.BytesIO(), no_progress)
     release()
-    backups.restore(target := Deployment(tmp_path / "target"), file, world.quiet)
+    backups.restore(target := Deployment(tmp_path / "target"), file, no_progress)
     with closing(Service(target)) as restored:
         assert has_new_column(restored)
         assert sizes(restored) == sizes(filled)
