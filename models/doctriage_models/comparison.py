@@ -102,7 +102,7 @@ def compare(
         rights.append(record.right[record.weight > 0])
     progress("comparing", len(trials), len(candidates))
     ranked = sorted(trials, key=lambda trial: (-trial.accuracy, -trial.accepted))
-    return Comparison(len(data), tuple(ranked), _best(trials, rights))
+    return Comparison(data.documents, tuple(ranked), _best(trials, rights))
 
 
 def learning_curve(
@@ -175,7 +175,7 @@ def _penalties(learner: str, usual: float) -> list[float | None]:
 def _fit(name: str, penalty: float | None, data: Dataset, plan: Plan) -> Sequence[Margins]:
     if name in BASELINES:
         return baselines.fit(name, data, plan.row_sets)
-    learners.check_size(name, len(data))
+    learners.check_size(name, data.documents)
     return learners.fit(data, plan.row_sets, replace(data.options, learner=name, C=penalty or 1.0))
 
 

@@ -33,7 +33,7 @@ def cross_validate(data: Dataset, plan: Plan, scorers: Sequence[Margins]) -> tup
         coefficients = _coefficients(data, plan, scorers[1:], calibrations[1:])
         calibrations = [replace(each, coefficients=coefficients) for each in calibrations]
 
-    held_out = HeldOutBuilder(data.labels, len(data))
+    held_out = HeldOutBuilder(data.labels, data.documents)
     for number, rows, features in _parts(data, [split.test for split in plan.splits], "checking"):
         margins = scorers[1 + number].margins(features.rows)
         odds = calibrations[1 + number].scores(features.rows, margins)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,10 @@ _LANDMARK_SAMPLE = 10_000
 
 
 class Dataset:
-    """`truth` is documents by labels. Documents of one `group` have the same words."""
+    """`truth` is rows by labels. Rows of one `group` have the same words.
+
+    The first rows are the `documents`. Any after them are the labels' names.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,7 @@ class Dataset:
     ):
         self.options, self.progress = options, progress
         self.encoder = Encoder.open(options.encoder) if options.encoder else None
-        self._examples = examples
+        self._examples, self.documents = examples, len(examples)
         self._cache = cache
         self._streams = options.learner == "streaming"
         self._read()
@@ -82,9 +85,18 @@ class Dataset:
             self.progress("features", int(rows[-1]) + 1, len(self))
         return Features(Sparse(starts, columns[: starts[-1]], values[: starts[-1]]), words, known)
 
+    def _rows(self) -> Iterator[Sequence[Example]]:
+        yield from batches(self._examples)
+        if self.encoder and self.options.mode == "single":
+            # To an encoder a label's name has a meaning, which makes it one more example of the label.
+            labels = sorted(set().union(*self.label_sets))
+            yield from batches(
+                Example("", label.replace("_", " "), frozenset([label]), weak=True) for label in labels
+            )
+
     def _featurise(self) -> Iterator[tuple[Integers, Features]]:
         done = 0
-        for batch in batches(self._examples):
+        for batch in self._rows():
             yield np.arange(done, done + len(batch)), self._features(batch)
             done += len(batch)
 
@@ -99,8 +111,8 @@ class Dataset:
         self.label_sets: list[frozenset[str]] = []
         self._entries = 0
         facts, groups = [np.empty((0, 4))], [np.empty(0, np.uint64)]
-        total, lengths = len(self._examples), []
-        for batch in batches(self._examples):
+        lengths: list[int] = []
+        for batch in self._rows():
             bags = bags_of(batch, self.options)
             counter.add(bags.keys)
             self._entries += len(bags.keys)
@@ -113,26 +125,28 @@ class Dataset:
             )
             sums = np.append(np.uint64(0), np.where(bags.keys & ZONE_BITS == WORDS, bags.keys, 0).cumsum())
             groups.append(np.diff(sums[bags.starts]))
-            self.progress("reading", len(self.label_sets), total)
+            self.progress("reading", min(len(self), self.documents), self.documents)
         self.weights, weak, guessed, self.dates = np.concatenate(facts).T.copy()
         self.weak, self.guessed, self.groups = weak > 0, guessed > 0, np.concatenate(groups)
         self.labels = tuple(sorted(set().union(*shared)))
         self.vocabulary = counter.vocabulary(len(self), limit)
         self._check()
         if self.encoder:
-            self.vocabulary = replace(self.vocabulary, landmarks=self._landmarks(self.encoder, lengths))
+            self.vocabulary = replace(
+                self.vocabulary, landmarks=self._landmarks(self.encoder, lengths[: self.documents])
+            )
         self.truth = self._truth()
 
     def _landmarks(self, encoder: Encoder, lengths: list[int]) -> Landmarks:
         chosen = np.random.default_rng(self.options.seed).permutation(len(self)) < _LANDMARK_SAMPLE
         vectors: list[Floats] = []
-        for batch in batches(compress(self._examples, chosen)):
+        for batch in batches(compress(chain.from_iterable(self._rows()), chosen)):
             vectors += list(encoder.encode_cached(batch, self._cache))
             self.progress("encoding", len(vectors), int(chosen.sum()))
         return Landmarks.among(np.array(vectors), _encoder_weight(lengths), self.options.seed)
 
     def _check(self) -> None:
-        if np.count_nonzero(self.weights) < 2:
+        if np.count_nonzero(self.weights[: self.documents]) < 2:
             raise ModelError("Training needs at least 2 labelled documents. Import or review some more.")
         if not self.labels:
             raise ModelError("No document has a label, so there is nothing to learn. Label some first.")

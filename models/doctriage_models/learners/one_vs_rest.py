@@ -54,10 +54,10 @@ class Line(NamedTuple):
     def dense(cls, weights: Floats, bias: float) -> "Line":
         return cls(np.arange(len(weights)), weights, np.zeros(len(weights)), bias)
 
-    def pruned(self, labels: int) -> "Line":
+    def pruned(self, most: int) -> "Line":
         squares = np.sort(self.weights**2)
         dropped = int(np.searchsorted(squares.cumsum(), PRUNED_SHARE * squares.sum()))
-        dropped = max(dropped, len(squares) - MAX_WEIGHTS // labels)
+        dropped = max(dropped, len(squares) - most)
         floor = squares[dropped] if len(squares) else 0
         # Rounding is lost among weights of the usual size, but would erase those of a very small C.
         usual = len(squares) and squares[-1] > (32 * WEIGHT_STEP) ** 2
@@ -120,5 +120,7 @@ def _fit_labels(fit_label: FitLabel, problem: Problem, labels: list[list[int]]) 
         for rows in labels:
             positive = np.zeros(len(problem.weights), bool)
             positive[rows] = True
-            lines.append([line.pruned(problem.labels) for line in fit_label(problem, positive)])
+            lines.append(
+                [line.pruned(MAX_WEIGHTS // problem.labels) for line in fit_label(problem, positive)]
+            )
     return lines

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from doctriage_models.arrays import Integers, Mask
 from doctriage_models.dataset import Dataset
-from doctriage_models.learners.one_vs_rest import Line, weight_matrix
+from doctriage_models.learners.one_vs_rest import MAX_WEIGHTS, Line, weight_matrix
 from doctriage_models.learners.relevance import BALANCE
 from doctriage_models.options import TrainingOptions
 from doctriage_models.scorers import WeightMatrix
@@ -20,6 +20,8 @@ from doctriage_models.scorers import WeightMatrix
 # One step size for each pass over the documents.
 STEPS = (1.0, 0.5, 0.25, 0.1)
 CHUNK_VALUES = 1_000_000
+# Gradient descent leaves a weight on every feature it meets, so without this a model grows with its data.
+WEIGHTS_A_LABEL = 10_000
 
 _VALUE = np.dtype([("column", np.int32), ("value", np.float32)])
 
@@ -58,8 +60,9 @@ def _fit_rows(data: Dataset, spool: "_Spool", rows: Integers, options: TrainingO
                     delayed(_learn)(svm, step, matrix, truth[:, label], data.weights[chunk])
                     for label, svm in svms.items()
                 )
+    most = min(WEIGHTS_A_LABEL, MAX_WEIGHTS // len(present))
     lines = [
-        _line(svms.pop(label)).pruned(len(present)) if label in svms else Line.constant(bool(count))
+        _line(svms.pop(label)).pruned(most) if label in svms else Line.constant(bool(count))
         for label, count in enumerate(present)
     ]
     return weight_matrix(lines, data.width)
