@@ -50,7 +50,8 @@ class Result:
 
 
 def bare_server(port: int, folder: Path) -> processes.Process:
-    options = [f"--workers={WORKERS}", f"--threads={server.OPTIONS['threads']}", "--no-control-socket"]
+    same = [f"--{name.replace('_', '-')}={server.OPTIONS[name]}" for name in ("worker_class", "threads")]
+    options = [f"--workers={WORKERS}", *same, "--no-control-socket"]
     command = [sys.executable, "-m", "gunicorn", f"--bind=127.0.0.1:{port}", *options, "benchmarks.bare:app"]
     return processes.Process(command, folder / "bare.log", port)
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import islice
-from threading import Lock
+from threading import Condition
 from typing import Generic, TypeVar
 
 In = TypeVar("In")
@@ -17,15 +17,24 @@ class GroupCommit(Generic[In, Out]):
     def __init__(self, write: Callable[[Iterable[In]], Sequence[Out]]) -> None:
         self._write = write
         self._waiting = deque[tuple[Sequence[In], Future[list[Out]]]]()
-        self._writing = Lock()
+        self._writing = False
+        self._finished = Condition()
 
     def submit(self, items: Sequence[In]) -> list[Out]:
         """Returns once these items are committed, by this thread or by another."""
         mine = Future[list[Out]]()
         self._waiting.append((items, mine))
-        with self._writing:
-            if not mine.done():
-                self._write_waiting()
+        with self._finished:
+            self._finished.wait_for(lambda: mine.done() or not self._writing)
+            if mine.done():
+                return mine.result()
+            self._writing = True
+        try:
+            self._write_waiting()
+        finally:
+            with self._finished:
+                self._writing = False
+                self._finished.notify_all()
         return mine.result()
 
     def _write_waiting(self) -> None:

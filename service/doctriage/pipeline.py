@@ -1,7 +1,7 @@
 """Rules, a model and a policy put together: documents in, decisions out, and nothing stored."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -39,13 +39,9 @@ class Pipeline:
     def decide_scored(
         self, documents: Sequence[Document], scores: Scores | None, today: date
     ) -> list[Decision]:
-        decisions = []
-        for row, document in enumerate(documents):
-            rules = self.matches(document, today)
-            decisions.append(
-                triage(rules, None if scores is None else self._row(scores, row, rules), self.policy)
-            )
-        return decisions
+        matches = [self.matches(document, today) for document in documents]
+        rows = [None] * len(documents) if scores is None else self._rows(scores, matches)
+        return [triage(rules, row, self.policy) for rules, row in zip(matches, rows, strict=True)]
 
     def matches(self, document: Document, today: date) -> list[Rule]:
         """The rules that match, with their labels under today's names."""
@@ -100,19 +96,18 @@ class Pipeline:
             ],
         }
 
-    def _row(self, scores: Scores, row: int, rules: Sequence[Rule]) -> dict[str, Score]:
+    def _rows(self, scores: Scores, matches: Sequence[Sequence[Rule]]) -> Iterator[dict[str, Score]]:
         """Only the labels that can matter, so that thousands of clear noes cost nothing."""
-        if not scores.known[row]:
-            return {}
-        compared = (scores.scores if self.calibrated else scores.margins)[row][self._columns]
-        order = np.argsort(-compared, kind="stable")
-        in_play = min(int((compared >= -self._widest_band).sum()), _MOST_SCORES)
-        shown = max(in_play, int((compared > 0).sum())) + _CLEAR_NOES_SHOWN
-        columns = self._columns[order[:shown]].tolist()
-        columns += [self._column_of[n] for rule in rules for n in rule.labels if n in self._column_of]
-        names = [scores.labels[column] for column in columns]
-        calibrated, margins = scores.scores[row, columns].tolist(), scores.margins[row, columns].tolist()
-        return self.by_label(zip(names, calibrated, margins, strict=True))
+        compared = (scores.scores if self.calibrated else scores.margins)[:, self._columns]
+        ranked = self._columns[np.argsort(-compared, axis=1, kind="stable")]
+        in_play = np.minimum((compared >= -self._widest_band).sum(axis=1), _MOST_SCORES)
+        shown = np.maximum(in_play, (compared > 0).sum(axis=1)) + _CLEAR_NOES_SHOWN
+        for row, rules in enumerate(matches):
+            columns = ranked[row, : shown[row]].tolist()
+            columns += [self._column_of[n] for rule in rules for n in rule.labels if n in self._column_of]
+            score, margin = scores.scores[row].item, scores.margins[row].item
+            found = ((scores.labels[column], score(column), margin(column)) for column in columns)
+            yield self.by_label(found) if scores.known[row] else {}
 
     def _renamed(self, rule: Rule) -> Rule:
         labels = tuple(name for name in map(self.policy.scheme.rename, rule.labels) if name)

@@ -25,6 +25,7 @@ from doctriage.service import Service
 log = logging.getLogger(__name__)
 
 OPTIONS = {
+    "worker_class": "doctriage.operations.turns.TurnTakingWorker",
     "threads": 8,
     "backlog": 2048,
     # A worker is silent while it loads its models.

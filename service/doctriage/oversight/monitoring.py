@@ -46,12 +46,12 @@ def _tally(project: Project) -> None:
             new = store.decisions.after(tx, mark, _TALLIED_AT_ONCE)
         counts = Counter[tuple[str, date, str]]()
         for past in new:
-            day, decision = past.created_at.date(), past.decision
+            day = past.created_at.date()
             if not past.again:
-                counts["status", day, decision.status] += 1
-                counts.update(("label", day, label) for label in decision.best_guess)
-                counts.update(("rule", day, name) for name in {rule.name for rule in decision.rules})
-            elif decision.status == "accepted":
+                counts["status", day, past.status] += 1
+                counts.update(("label", day, label) for label in past.best_guess)
+                counts.update(("rule", day, name) for name in past.rules)
+            elif past.status == "accepted":
                 counts["released", day, "accepted"] += 1
         if new:
             with project.write() as tx:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Select, and_, select
+from sqlalchemy import and_, select
 
 from doctriage.decisions import Decision
 from doctriage.store.database import Transaction
@@ -29,6 +29,17 @@ class PastDecision:
     created_at: datetime
     decision: Decision
     again: bool
+
+
+class Gist(NamedTuple):
+    """As much of a decision as the daily counts need."""
+
+    pk: int
+    created_at: datetime
+    again: bool
+    status: str
+    best_guess: list[str]
+    rules: set[str]
 
 
 @dataclass(frozen=True)
@@ -78,12 +89,20 @@ def unsample(tx: Transaction, documents: Collection[int]) -> None:
 
 
 def of_document(tx: Transaction, document: int) -> list[PastDecision]:
-    return _past(tx, select(decisions).where(decisions.c.document == document).order_by(decisions.c.pk))
+    rows = tx.run(select(decisions).where(decisions.c.document == document).order_by(decisions.c.pk))
+    return [
+        PastDecision(r.pk, r.revision, r.created_at, Decision.from_json(r.body, r.confidence), r.again)
+        for r in rows
+    ]
 
 
-def after(tx: Transaction, pk: int, limit: int) -> list[PastDecision]:
-    query = select(decisions).where(decisions.c.project == tx.project, decisions.c.pk > pk)
-    return _past(tx, query.order_by(decisions.c.pk).limit(limit))
+def after(tx: Transaction, pk: int, limit: int) -> list[Gist]:
+    columns = select(decisions.c["pk", "created_at", "again", "body"])
+    query = columns.where(decisions.c.project == tx.project, decisions.c.pk > pk)
+    return [
+        Gist(pk, at, again, body["status"], body["best_guess"], {rule["name"] for rule in body["rules"]})
+        for pk, at, again, body in tx.run(query.order_by(decisions.c.pk).limit(limit))
+    ]
 
 
 def confidences(tx: Transaction, limit: int) -> list[float]:
@@ -119,12 +138,3 @@ def outcomes(tx: Transaction, sample: str, limit: int, *, answered: bool = False
 
 def _ruled(scores: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [score for score in scores if score["source"] == "rule"]
-
-
-def _past(tx: Transaction, query: Select[Any]) -> list[PastDecision]:
-    return [
-        PastDecision(
-            row.pk, row.revision, row.created_at, Decision.from_json(row.body, row.confidence), row.again
-        )
-        for row in tx.run(query)
-    ]
