@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from doctriage_models import Model, ModelError, TrainingOptions
+from doctriage_models import Example, Model, ModelError, TrainingOptions
 from doctriage_models.training import train
 
 pytest.importorskip("onnxruntime", reason="needs the encoder extra")
@@ -31,11 +31,23 @@ def test_the_encoder_knows_words_that_training_never_showed(stories, document):
     assert why.bias + sum(each.weight for each in why.contributions) == pytest.approx(why.margin, abs=1e-4)
 
 
+def test_a_name_teaches_its_label_and_counts_in_no_figure(document):
+    names = ("rocket_launch", "birthday_cake", "tax_return")
+    examples = [Example("", "The very same words.", frozenset([name])) for name in names]
+    trained = train(examples, TrainingOptions("single", encoder=NAME))
+    scores = trained.model.score([document(text) for text in ("candles on a gateau", "spacecraft liftoff")])
+    assert [scores.labels[best] for best in scores.margins.argmax(axis=1)] == [
+        "birthday_cake",
+        "rocket_launch",
+    ]
+    assert len(trained.held_out) == len(examples)
+
+
 def test_retraining_encodes_only_new_documents(stories):
     cache, options = Cache(), TrainingOptions("single", encoder=NAME)
     train(stories(4), options, vectors=cache)
     train(stories(4) + stories(1, seed=1), options, vectors=cache)
-    assert cache.stored == 15
+    assert cache.stored == 15 + len(["farming", "finance", "shipping"])
 
 
 def test_a_changed_or_missing_encoder_is_a_clear_error(stories, tmp_path):
