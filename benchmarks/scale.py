@@ -104,6 +104,19 @@ def measure(rows: Iterable[dict[str, Any]], learner: str) -> list[Any]:
             return [*json.loads(child.communicate()[0]), peak]
 
 
+def arxiv(limit: int, step: int) -> Iterator[dict[str, Any]]:
+    return islice(corpora.rows("arxiv/all"), 0, limit, step)
+
+
+def with_labels_of(few: Iterable[dict[str, Any]], rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    known = {label for row in few for label in row["labels"]}
+    return (row | {"labels": [label for label in row["labels"] if label in known]} for row in rows)
+
+
+def ratio(large: list[Any], small: list[Any]) -> list[Any]:
+    return ["Ratio", None, large[2] / small[2], None, None, large[5] / small[5]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}")
@@ -121,11 +134,13 @@ def main() -> None:
             table("Many labels, generated", header, [measure(generated(documents, documents // 10), "svm")])
             continue
         learner = "streaming" if part == "streaming" else "svm"
-        small, large = (
-            measure(islice(corpora.rows("arxiv/all"), 0, arguments.limit, step), learner) for step in (10, 1)
-        )
-        ratio = ["Ratio", None, large[2] / small[2], None, None, large[5] / small[5]]
-        table(f"arxiv, {learner}", header, [small, large, ratio])
+        small, large = (measure(arxiv(arguments.limit, step), learner) for step in (10, 1))
+        rows = [small, large, ratio(large, small)]
+        if part == "streaming":
+            # Memory grows with the labels, and more documents bring more of them.
+            same = measure(with_labels_of(arxiv(arguments.limit, 10), arxiv(arguments.limit, 1)), learner)
+            rows += [same, ratio(same, small)]
+        table(f"arxiv, {learner}", header, rows)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,14 @@ def test_every_command_is_in_the_manual():
     assert missing == []
 
 
+def test_every_command_that_a_message_advises_exists():
+    sources = [*(ROOT / "service").rglob("*.py"), *(ROOT / "review_ui").rglob("*.html")]
+    text = "".join(path.read_text() for path in sources)
+    advised = set(re.findall(r"(?:`|<code>)doctriage ([a-z]+(?: [a-z-]+\b)?)", text))
+    assert len(advised) > 10
+    assert advised <= set(surface()["commands"])
+
+
 def test_every_setting_is_in_the_manual_with_its_default():
     page = (ROOT / "docs/settings.md").read_text()
     assert dict(re.findall(r"^\| `([\w.]+)` \| `([^`]*)` \|", page, re.MULTILINE)) == {

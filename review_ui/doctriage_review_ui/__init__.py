@@ -10,6 +10,8 @@ from doctriage_review_ui import access, layout, pages, protection
 
 _STATIC = Path(__file__).parent / "static"
 
+_ERROR_TITLES = {403: "Not allowed", 404: "Not found", 500: "Something went wrong", 503: "Not available now"}
+
 
 def install(app: Flask) -> None:
     for module in pkgutil.iter_modules(pages.__path__):
@@ -23,5 +25,6 @@ def install(app: Flask) -> None:
     layout.install(app)
 
 
-def error_page(title: str, detail: str) -> str:
+def error_page(status: int, detail: str) -> str:
+    title = _ERROR_TITLES.get(status, "That did not work")
     return render_template("error.html", title=title, detail=detail)

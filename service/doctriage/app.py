@@ -60,4 +60,4 @@ def _show_error(error: Exception) -> ResponseReturnValue:
         log.warning("%s %s was turned away: %s", request.method, request.endpoint, error)
     if request.path.startswith("/api/") or "text/html" not in request.accept_mimetypes.values():
         return problem.response()
-    return pages.error_page(problem.title, problem.detail), problem.status, dict(problem.headers)
+    return pages.error_page(problem.status, problem.detail), problem.status, dict(problem.headers)

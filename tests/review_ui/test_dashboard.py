@@ -24,7 +24,8 @@ def busy(trained):
 
 def test_a_new_project_says_unverified_and_what_to_do(project, signed_in):
     page = signed_in("editor").get(f"{HOME}/").text
-    assert "The promise is unverified" in page
+    assert "Nothing has been decided yet" in page
+    assert "<strong>unverified</strong>" in page
     assert "Add labelled documents" in page
     assert "No model yet" in signed_in("editor").get(f"{HOME}/models").text
 

@@ -95,6 +95,7 @@ def _fill(project: Project, train: Path, incoming: Path | None, options: ReadOpt
             statuses += [d.decision.status for d in classifying.classify(project.refreshed(), documents)]
             example = example or " ".join(re.findall(r"\w+", documents[0].text[:200])[:15])
     say(f"Decided {len(statuses):,} incoming documents; {statuses.count('review'):,} wait for review.")
+    say("The queue also holds a sample of the accepted ones, as blind audits.")
     return example or "Your text goes here."
 
 

@@ -29,13 +29,30 @@ _USUAL_HEADERS = {
         "subject headline heading titel titre titulo titolo betreff objet asunto 标题",
         "summary",
     ),
-    "id": ("id", "docid documentid identifier uuid guid", "ticketid issuekey messageid articleid"),
+    "id": (
+        "id",
+        "docid documentid identifier uuid guid",
+        "ticketid ticketno ticketnumber issuekey messageid articleid",
+    ),
     "date": (
         "date",
         "datetime timestamp created createdat createdon createddate datecreated creationdate published "
         "publishedat publicationdate pubdate received receivedat sent sentat datum fecha 日期 дата",
     ),
 }
+# As often labels as not. Stored as metadata by mistake, the rows would come in twice when that is put right.
+_MAYBE_LABELS = [
+    "component",
+    "components",
+    "queue",
+    "team",
+    "department",
+    "assignmentgroup",
+    "issuetype",
+    "tickettype",
+    "requesttype",
+    "sentiment",
+]
 _RANKS = {
     role: {header: rank for rank, group in enumerate(groups) for header in group.split()}
     for role, groups in _USUAL_HEADERS.items()
@@ -71,7 +88,7 @@ class Layout:
 
 
 def header_key(header: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header).casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header).casefold().replace(" #", "no"))
 
 
 def roles_named(cells: Sequence[str], options: ReadOptions) -> int:
@@ -116,6 +133,12 @@ class Columns:
         self.flags = tuple(flags)
         taken = set(flags)
         self.free = [column for column in self.free if column not in taken]
+
+    def ask_about_labels(self) -> None:
+        """For a table in which nothing is plainly a label."""
+        if maybe := [column for column in self.free if header_key(column) in _MAYBE_LABELS]:
+            problem = f"{listed(maybe)} may hold the labels, or there may be none (--label-column {NONE})"
+            raise self._doubt("label", problem)
 
     def layout(self) -> Layout:
         roles = self.roles

@@ -84,6 +84,8 @@ class RecordReader:
                 self._flags = label_cells.flag_columns(self._all_fields(), columns.free)
             if len(self._flags) > 1:
                 columns.take_flags(self._flags)
+            elif self._is_table and not self._options.ignore_labels:
+                columns.ask_about_labels()
         self._layout = columns.layout()
         # When classifying, 0/1 columns are as likely to be facts that a rule looks at.
         self._taken = self._layout.taken.difference(self._layout.flags if self._options.ignore_labels else ())

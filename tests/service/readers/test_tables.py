@@ -20,6 +20,8 @@ def labels(rows):
         ("Anfrage,Antwort,label\na,b,c\n", "text_column", "anfrage"),
         ("my card broke,cards\nwhere is it,question\n", "text_column", "1"),
         ("text,category,tags\na,b,c\n", "label_column", "tags"),
+        ("Ticket #,text,Component\n7,a,b\n", "label_column", "Component"),
+        ("text,Team\na,b\n", "label_column", "none"),
         ('text,label\na,"Food, drink"\n', "label_separator", "none"),
         ("text,label\na,b;c\nd,e|f\n", "label_separator", "bar"),
         ("text,date\na,01/02/2024\n", "date_order", "dmy"),
@@ -31,6 +33,10 @@ def test_a_doubt_names_the_option_that_settles_it(rows, content, option, answer)
     assert doubt.value.option == option
     assert doubt.value.columns == content.partition("\n")[0].split(",")
     assert {type(row) for row in rows(content, **{option: answer})} == {Row}
+
+
+def test_a_ticket_number_is_the_id(rows):
+    assert [row.document.id for row in rows("Ticket #,text,label\n007,a,b\n")] == ["007"]
 
 
 def test_a_table_without_a_header_keeps_its_first_row(rows):
