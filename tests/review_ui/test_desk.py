@@ -202,3 +202,10 @@ def test_suggestions_are_confirmed_in_bulk_and_a_document_is_reopened_and_delete
     assert all(words in page for words in ("Waiting for review", "corrected it", "Really?"))
     editor.post("/projects/default/delete", data={"id": "a"})
     assert editor.get("/projects/default/documents/a").status_code == 404
+
+
+def test_an_editor_sees_on_a_documents_page_what_the_model_said(trained, signed_in):
+    [decided] = classifying.classify(trained, [world.story("a", "grain")])
+    page = signed_in("editor").get("/projects/default/documents/a").text
+    assert f"{decided.decision.scores[0].probability:.1%}" in page
+    assert "Likelihood" not in signed_in("reviewer").get("/projects/default/documents/a").text

@@ -21,7 +21,7 @@ _CAPTIONS = {
 }
 _VALUES = {"dmy": "day first", "mdy": "month first"}
 _FLAG = re.compile(rf"--({'|'.join(_CAPTIONS).replace('_', '-')})\b(?: (dmy|mdy)\b)?")
-_ADVICE = re.compile(r"\. (?:Give|Choose one with) --.*\Z")
+_ADVICE = re.compile(r"\. (?:Give|Choose [^.]+ with) --.*\Z")
 
 
 @pages.app_template_filter()

@@ -12,6 +12,10 @@ _MODULES = ("decisions", "reviews", "events", "management", "rules", "bulk", "la
 def install(app: APIFlask) -> None:
     for module in _MODULES:
         import_module(f"{__name__}.{module}")
+    app.description = (
+        "Start with `POST /classify`. The first project is named `default`. "
+        "Make a key with `doctriage keys create NAME --role client`, and give it under **Authorize**."
+    )
     # The docs page shows these first, and the other tags after them.
     app.tags = ["Decisions", "Reviews"]
     app.security_schemes = {"key": {"type": "http", "scheme": "bearer"}}

@@ -137,8 +137,7 @@ class Columns:
     def ask_about_labels(self) -> None:
         """For a table in which nothing is plainly a label."""
         if maybe := [column for column in self.free if header_key(column) in _MAYBE_LABELS]:
-            problem = f"{listed(maybe)} may hold the labels, or there may be none (--label-column {NONE})"
-            raise self._doubt("label", problem)
+            raise self._doubt("label", f"{listed(maybe)} may hold the labels", f"a column, or {NONE},")
 
     def layout(self) -> Layout:
         roles = self.roles
@@ -194,6 +193,6 @@ class Columns:
             raise self._doubt(role, f"any of the columns {listed(tied)} could hold the {what}")
         return tied[0]
 
-    def _doubt(self, role: str, problem: str) -> AmbiguousFileError:
-        message = f"In {self._name}, {problem}. Choose one with --{role}-column."
+    def _doubt(self, role: str, problem: str, choice: str = "one") -> AmbiguousFileError:
+        message = f"In {self._name}, {problem}. Choose {choice} with --{role}-column."
         return AmbiguousFileError(message, f"{role}_column", self._headers)
