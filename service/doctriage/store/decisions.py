@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import and_, select
+from sqlalchemy import Row, and_, select
 
 from doctriage.decisions import Decision
 from doctriage.store.database import Transaction
@@ -97,12 +97,9 @@ def of_document(tx: Transaction, document: int) -> list[PastDecision]:
 
 
 def after(tx: Transaction, pk: int, limit: int) -> list[Gist]:
-    columns = select(decisions.c["pk", "created_at", "again", "body"])
+    columns = select(decisions.c.pk, decisions.c.created_at, decisions.c.again, decisions.c.body)
     query = columns.where(decisions.c.project == tx.project, decisions.c.pk > pk)
-    return [
-        Gist(pk, at, again, body["status"], body["best_guess"], {rule["name"] for rule in body["rules"]})
-        for pk, at, again, body in tx.run(query.order_by(decisions.c.pk).limit(limit))
-    ]
+    return [_gist(row) for row in tx.run(query.order_by(decisions.c.pk).limit(limit))]
 
 
 def confidences(tx: Transaction, limit: int) -> list[float]:
@@ -134,6 +131,11 @@ def outcomes(tx: Transaction, sample: str, limit: int, *, answered: bool = False
         )
         for row in tx.run(query.where(answers.c.pk.is_not(None)) if answered else query)
     ]
+
+
+def _gist(row: Row[Any]) -> Gist:
+    rules = {rule["name"] for rule in row.body["rules"]}
+    return Gist(row.pk, row.created_at, row.again, row.body["status"], row.body["best_guess"], rules)
 
 
 def _ruled(scores: list[dict[str, Any]]) -> list[dict[str, Any]]:
