@@ -80,7 +80,7 @@ def test_trying_a_text_marks_the_evidence_and_stores_nothing(signed_in, project)
     with project.write() as tx:
         store.rules.publish(tx, "rules:\n  - {name: r, when: tea, assign: drinks}", None, "eve", "")
     shown = signed_in("editor").post(f"{HERE}/try", data={"text": f"{SCRIPT}\r\nTea {'x ' * 300_000}"}).text
-    assert all(part in shown for part in ("<mark>Tea</mark>", "It would be accepted", "are not shown"))
+    assert all(part in shown for part in ("<mark>Tea</mark>", "It would be accepted", "is not shown"))
     assert SCRIPT not in shown
     with project.read() as tx:
         assert store.documents.count(tx, ["accepted", "review"]) == 0
