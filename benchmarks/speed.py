@@ -1,9 +1,10 @@
 """Training and scoring speed beside scikit-learn and fastText, and the model file's size and loading time."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import corpora
@@ -18,13 +19,22 @@ SINGLES = 200
 Guess = Callable[[Sequence[Example]], object]
 
 
-def rates(guess: Guess, documents: Sequence[Example]) -> tuple[float, float]:
-    """Documents a second in one batch, and milliseconds for one document: the best of some rounds."""
+def rates(guesses: Mapping[str, Guess], documents: Sequence[Example]) -> dict[str, tuple[float, float]]:
+    """Documents a second in one batch, and milliseconds for one document: the best of some rounds.
+
+    The classifiers take turns within a round, so that a slow spell of the machine falls on them all.
+    """
     singles = documents[:: max(1, len(documents) // SINGLES)]
+
+    def turn(guess: Guess) -> tuple[float, float]:
+        return timed(lambda: guess(documents))[1], timed(lambda: [guess([each]) for each in singles])[1]
+
     with threadpool_limits(1):
-        batch = min(timed(partial(guess, documents))[1] for _ in range(ROUNDS))
-        alone = min(timed(lambda: [guess([each]) for each in singles])[1] for _ in range(ROUNDS))
-    return len(documents) / batch, 1000 * alone / len(singles)
+        best = np.min([list(map(turn, guesses.values())) for _ in range(ROUNDS)], axis=0)
+    return {
+        name: (len(documents) / batch, 1000 * alone / len(singles))
+        for name, (batch, alone) in zip(guesses, best, strict=True)
+    }
 
 
 def measure(corpus: str, limit: int | None) -> None:
@@ -35,11 +45,13 @@ def measure(corpus: str, limit: int | None) -> None:
     trained, seconds = timed(partial(train, training, options))
     stored = trained.model.to_bytes()
     model, loading = timed(partial(Model.from_bytes, stored))
-    results = {"doctriage": (seconds, *rates(lambda some: model.score(some).best_guess(), test))}
+    durations = {"doctriage": seconds}
+    guesses: dict[str, Guess] = {"doctriage": lambda some: model.score(some).best_guess()}
     for peer in PEERS:
         note(peer.name)
-        fitted, seconds = timed(partial(peer, training, options.mode))
-        results[peer.name] = (seconds, *rates(fitted.guess, test))
+        fitted, durations[peer.name] = timed(partial(peer, training, options.mode))
+        guesses[peer.name] = fitted.guess
+    results = {name: (durations[name], *speeds) for name, speeds in rates(guesses, test).items()}
     header = ("Classifier", "Training, s", "Batch, documents/s", "One document, ms")
     table(f"Speed on {corpus}, scoring raw text on one thread", header, [(k, *v) for k, v in results.items()])
     ours, sklearn, fasttext = results.values()

@@ -12,6 +12,8 @@ Kernel = Literal["polynomial", "rbf"]
 
 # Weights that are whole numbers of this step, and below 1, are scored from single bytes.
 WEIGHT_STEP = 1 / 128
+# One cache line of them.
+_BOOSTED_LABELS = 16
 
 
 class Margins(Protocol):
@@ -23,13 +25,15 @@ class Margins(Protocol):
 class _Layout(NamedTuple):
     """A weight matrix arranged for speed, which here is a matter of touching little memory.
 
-    Features that weigh on many labels get a row of `dense`, in steps. `entries` holds the other weights
-    and all boosts, as label, weight, boost. `directory` gives each feature's dense row, or -1, and its
-    first entry.
+    Features that weigh on many labels get a row of `steps`, for their weights, and one of `boosts`, for the
+    few labels in `boosted`, which have most of them. `entries` holds all else, as label, weight, boost.
+    `directory` gives each feature's row, or -1, and its first entry.
     """
 
     directory: Integers
-    dense: Integers
+    steps: Integers
+    boosts: Floats
+    boosted: Integers
     entries: Floats
 
 
@@ -58,17 +62,26 @@ class WeightMatrix:
     @cached_property
     def _layout(self) -> _Layout:
         starts, labels, weights = self.weights
-        sizes = np.diff(starts)
-        crowded = sizes >= max(6, len(self.bias) // 12)
-        places, steps = np.where(crowded, crowded.cumsum() - 1, -1).astype(np.int32), weights / WEIGHT_STEP
-        moved = crowded.repeat(sizes) & (np.abs(steps) < 128) & (steps == np.rint(steps))
+        sizes, width = np.diff(starts), len(self.bias)
+        crowded = sizes >= max(6, width // 12)
+        places = np.where(crowded, crowded.cumsum() - 1, -1)
+        rows, units = places.repeat(sizes), weights / WEIGHT_STEP
+
+        in_steps = (rows >= 0) & (np.abs(units) < 128) & (units == np.rint(units))
         # Whole vector registers, so that no row ends in a slow loop over its last few labels.
-        dense = np.zeros((crowded.sum(), -(-len(self.bias) // 32) * 32), np.int8)
-        dense[places.repeat(sizes)[moved], labels[moved]] = steps[moved]
-        kept = np.flatnonzero(~moved | (self.boosts != 0))
-        entries = np.stack([labels[kept], (weights * ~moved)[kept], self.boosts[kept]], 1, dtype=np.float32)
-        index = np.stack([np.append(places, -1), np.searchsorted(kept, starts)], 1, dtype=np.int32)
-        return _Layout(index, dense, entries)
+        steps = np.zeros((crowded.sum(), -(-width // 32) * 32), np.int8)
+        steps[rows[in_steps], labels[in_steps]] = units[in_steps]
+
+        wanted = (rows >= 0) & (self.boosts != 0)
+        boosted = np.sort(np.bincount(labels[wanted], minlength=width).argsort()[-_BOOSTED_LABELS:])
+        in_boosts = wanted & np.isin(labels, boosted)
+        boosts = np.zeros((crowded.sum(), _BOOSTED_LABELS), np.float32)
+        boosts[rows[in_boosts], boosted.searchsorted(labels[in_boosts])] = self.boosts[in_boosts]
+
+        entries = np.stack([labels, weights * ~in_steps, self.boosts * ~in_boosts], 1, dtype=np.float32)
+        kept = np.flatnonzero((entries[:, 1] != 0) | (entries[:, 2] != 0))
+        directory = np.stack([np.append(places, -1), kept.searchsorted(starts)], 1, dtype=np.int32)
+        return _Layout(directory, steps, boosts, boosted, entries[kept])
 
 
 @dataclass(frozen=True)
@@ -136,25 +149,20 @@ def product(rows: Sparse, matrix: Sparse, width: int, presence: bool) -> Floats:
 
 @compiled
 def _margins(rows: Sparse, layout: _Layout, bias: Floats) -> Floats:
-    index, dense, entries = layout
+    directory, steps, boosts, boosted, entries = layout
     margins = np.empty((len(rows.starts) - 1, len(bias)), np.float32)
     for row in range(len(margins)):
         own = slice(rows.starts[row], rows.starts[row + 1])
         features, values = rows.columns[own], rows.values[own]
-        sums, squares = np.zeros(dense.shape[1], np.float32), np.ones(len(bias), np.float32)
         # Looking everything up first lets the cache misses overlap.
         found = np.empty((len(features), 3), np.int32)
         for i, feature in enumerate(features):
-            found[i, 0], found[i, 1], found[i, 2] = (
-                index[feature, 0],
-                index[feature, 1],
-                index[feature + 1, 1],
-            )
-        for i, value in enumerate(values):
-            if found[i, 0] >= 0:
-                steps, each = dense[found[i, 0]], value * np.float32(WEIGHT_STEP)
-                for label in range(len(steps)):
-                    sums[label] += each * np.float32(steps[label])
+            found[i, 0], found[i, 1] = directory[feature, 0], directory[feature, 1]
+            found[i, 2] = directory[feature + 1, 1]
+        sums = _sum_of_rows(steps, found[:, 0], values * np.float32(WEIGHT_STEP))
+        squares, most = np.ones(len(bias), np.float32), _sum_of_rows(boosts, found[:, 0], values * values)
+        for i, label in enumerate(boosted):
+            squares[label] += most[i]
         for i, value in enumerate(values):
             # Unsigned indexes spare Numba its check for negative ones.
             for j in range(np.uint64(found[i, 1]), np.uint64(found[i, 2])):
@@ -164,6 +172,24 @@ def _margins(rows: Sparse, layout: _Layout, bias: Floats) -> Floats:
         for label in range(len(bias)):
             margins[row, label] = sums[label] / np.sqrt(squares[label]) + bias[label]
     return margins
+
+
+@compiled
+def _sum_of_rows(dense: Integers | Floats, places: Integers, values: Floats) -> Floats:
+    """The rows at the places that are not -1, each times its value. Four at a time saves stores."""
+    rows, scales = np.zeros(len(places) + 3, np.uint32), np.zeros(len(places) + 3, np.float32)
+    count = 0
+    for i, place in enumerate(places):
+        if place >= 0:
+            rows[count], scales[count] = place, values[i]
+            count += 1
+    sums = np.zeros(dense.shape[1], np.float32)
+    for i in range(0, count, 4):
+        a, b, c, d = dense[rows[i]], dense[rows[i + 1]], dense[rows[i + 2]], dense[rows[i + 3]]
+        w, x, y, z = scales[i], scales[i + 1], scales[i + 2], scales[i + 3]
+        for label in range(len(sums)):
+            sums[label] += (w * a[label] + x * b[label]) + (y * c[label] + z * d[label])
+    return sums
 
 
 @compiled
