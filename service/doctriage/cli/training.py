@@ -37,6 +37,7 @@ def train_here(project: Project, *, force: bool = False) -> dict[str, Any]:
     """Run the job in this process or, if a server got to it first, follow it there."""
     pk = retraining.request(project, OPERATOR, force=force)
     with progress_bar() as progress:
+        progress("Starting. The first run after installing also compiles, for up to a minute", 0, 0)
         while True:
             running.run(project.service, pk, watch=progress)
             with project.read() as tx:

@@ -124,7 +124,7 @@ def _retry_or_fail(service: Service, job: Job, error: str) -> None:
 def _fail(service: Service, job: Job, error: str) -> None:
     # The reason may quote a document, so it goes to the job's record and not to the log.
     if _update(service, job, state="failed", error=error, finished_at=service.now()):
-        log.warning("job failed", extra={"fields": {"job": job.pk, "kind": job.kind}})
+        log.info("job failed", extra={"fields": {"job": job.pk, "kind": job.kind}})
 
 
 def _update(service: Service, job: Job, **values: Any) -> bool:
