@@ -23,7 +23,14 @@ class Broker:
     def __init__(self, url: str) -> None:
         self.celery = Celery("doctriage", broker=url, set_as_current=False, fixups=[])
         self.celery.conf.update(
-            broker_transport_options={"global_keyprefix": _PREFIX, "max_retries": 0, **_TIMEOUTS},
+            broker_transport_options={
+                "global_keyprefix": _PREFIX,
+                "max_retries": 0,
+                # An acknowledgement kept in Redis fails while Redis is down, and then holds a worker's
+                # slot for good. The sweep already sends again what a dead worker had taken.
+                "ack_emulation": False,
+                **_TIMEOUTS,
+            },
             broker_connection_max_retries=None,
             task_publish_retry=False,
             task_ignore_result=True,

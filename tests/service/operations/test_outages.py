@@ -129,6 +129,37 @@ def test_jobs_are_sent_after_commit_and_again_only_if_redis_has_lost_them(deploy
     assert sent() == [1, 1, 0]
 
 
+def test_a_full_worker_whose_jobs_end_while_redis_is_down_takes_jobs_again(deployment, project, redis):
+    def queue():
+        with alone.write(project.pk) as tx:
+            return store.jobs.enqueue(tx, "tidy")
+
+    def is_done(job):
+        with alone.read(project.pk) as tx:
+            return store.jobs.get(tx, job).state == "done"
+
+    fleet = replace(deployment, redis_url=redis.url)
+    with (
+        closing(Service(deployment)) as alone,
+        closing(Service(fleet)) as beat,
+        processes.doctriage(fleet, "worker", "--concurrency", 1) as worker,
+        Redis.from_url(redis.url) as client,
+    ):
+        processes.wait_for(lambda: "taking jobs" in worker.log.read_text(), "the worker")
+        first = queue()
+        # While the database is locked, the worker is held at the start of the job.
+        with alone.write():
+            distributed.sweep(beat, beat.broker)
+            processes.wait_for(lambda: not client.exists(f"doctriage:sent:{first}"), "the job to arrive")
+            redis.kill()
+        processes.wait_for(lambda: is_done(first), "the first job")
+        processes.wait_for(lambda: "ConnectionError" in worker.log.read_text(), "the worker to miss Redis")
+        redis.start()
+        second = queue()
+        distributed.sweep(beat, beat.broker)
+        processes.wait_for(lambda: is_done(second), "the next job", 45)
+
+
 def test_an_exception_is_logged_by_type_and_place_and_never_quotes_the_document(api, monkeypatch, capsys):
     def fail(project, documents):
         try:
