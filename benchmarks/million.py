@@ -4,8 +4,8 @@ python -m benchmarks.million
 """
 
 import argparse
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count, cycle
 from statistics import median
 from typing import Any
@@ -20,6 +20,8 @@ from doctriage.documents import Document
 from doctriage.oversight import monitoring
 from doctriage.project import Project
 from doctriage_models import no_progress
+
+Request = Callable[[], Any]
 
 SEED, REPEATS = 1000, 60
 _ROWS_A_COPY = 50_000
@@ -74,7 +76,7 @@ def highest_keys(tx: store.Transaction) -> dict[str, int]:
     }
 
 
-def requests_of(client: FlaskClient, key: str) -> dict[str, Callable[[], Any]]:
+def requests_of(client: FlaskClient, key: str) -> dict[str, Request]:
     api, headers = "/api/v1/projects/default", {"Authorization": f"Bearer {key}"}
     stories = ({"id": f"timed-{number}", **story} for number, story in zip(count(), cycle(stage.stories())))
     return {
@@ -84,16 +86,15 @@ def requests_of(client: FlaskClient, key: str) -> dict[str, Callable[[], Any]]:
     }
 
 
-def median_ms(request: Callable[[], Any]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        assert request().status_code == 200
-        times.append(1000 * (time.perf_counter() - started))
-    return median(times)
+def milliseconds(request: Request) -> float:
+    response, seconds = report.timed(request)
+    assert response.status_code == 200
+    return 1000 * seconds
 
 
-def measure(engine: str, most: int) -> None:
+@contextmanager
+def holding(engine: str, size: int) -> Iterator[dict[str, Request]]:
+    """The requests to time, on a database of its own with this many decisions."""
     with stage.empty(engine) as deployment, stage.trained(deployment, stage.reuters(1500)) as (project, key):
         with project.read() as tx:
             before = highest_keys(tx)
@@ -102,19 +103,23 @@ def measure(engine: str, most: int) -> None:
         monitoring.monitor(project, no_progress)
         with project.read() as tx:
             spans = {name: (before[name], last) for name, last in highest_keys(tx).items()}
-
+        report.note(f"Filling {engine} to {size:,} decisions")
+        fill(project, spans, range(1, size // SEED))
         client = create_app(project.service).test_client()
         client.get(accounts.sign_in_link(project.service, "benchmark"))
-        requests, sizes, times = requests_of(client, key), (most // 10, most), []
-        for done, size in zip((SEED, sizes[0]), sizes, strict=True):
-            report.note(f"Filling {engine} to {size:,} decisions")
-            fill(project, spans, range(done // SEED, size // SEED))
-            times.append([median_ms(request) for request in requests.values()])
-    report.table(
-        f"Growth on {engine}: median ms",
-        ["Request", *(f"{size:,} decisions" for size in sizes), "Ratio"],
-        [[name, few, many, many / few] for name, few, many in zip(requests, *times, strict=True)],
-    )
+        yield requests_of(client, key)
+
+
+def measure(engine: str, most: int) -> None:
+    rows = []
+    with holding(engine, most // 10) as small, holding(engine, most) as large:
+        for name in small:
+            # In turns, so that a slow spell of the machine falls on both.
+            turns = [(milliseconds(small[name]), milliseconds(large[name])) for _ in range(REPEATS)]
+            few, many = map(median, zip(*turns, strict=True))
+            rows.append([name, few, many, many / few])
+    header = ["Request", f"{most // 10:,} decisions", f"{most:,} decisions", "Ratio"]
+    report.table(f"Growth on {engine}: median ms", header, rows)
 
 
 def main() -> None:
