@@ -1,6 +1,7 @@
 """`target_measure precision` at a target of 90%, played as a stream with audits and no retraining."""
 
 import argparse
+from dataclasses import replace
 from random import Random
 
 from benchmarks import corpora, drift, report
@@ -13,16 +14,19 @@ SETTINGS = drift.NO_RETRAINING | {"target_accuracy": "0.9", "target_measure": "p
 ARXIV = 20_000
 
 
-def parts(corpus: str, seed: int) -> tuple[list[Example], list[Example]]:
-    if corpus == "arxiv":
+def parts(stream: str, seed: int) -> tuple[list[Example], list[Example]]:
+    if stream == "arxiv":
         papers = sorted(corpora.examples("arxiv/all", ARXIV), key=lambda paper: paper.date or 0)
         return papers[: ARXIV // 2], papers[ARXIV // 2 :]
-    later = corpora.examples(f"{corpus}/test")
-    return corpora.examples(f"{corpus}/train"), Random(seed).sample(later, len(later))
+    known, later = corpora.examples("germeval/train"), corpora.examples("germeval/test")
+    if stream == "germeval-dates":
+        return known, later
+    # With their dates, replay would mix the two sets and train on the oldest books.
+    return known, [replace(book, date=None) for book in Random(seed).sample(later, len(later))]
 
 
-def play(corpus: str, seed: int) -> list[object]:
-    known, later = parts(corpus, seed)
+def play(stream: str, seed: int) -> list[object]:
+    known, later = parts(stream, seed)
     rows = [
         Row(Document.create(e.text, title=e.title, date=e.date), tuple(e.labels), None, "")
         for e in known + later
@@ -32,17 +36,17 @@ def play(corpus: str, seed: int) -> list[object]:
     played = replay(rows, plan, no_progress).first
     found = played.steered
     shares = found.right, found.recall, found.accepted, played.answers / len(later), played.frozen.right
-    return [corpus, seed, *map(report.percent, shares)]
+    return [stream, seed, *map(report.percent, shares)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", nargs="*", default=["germeval", "arxiv"])
+    parser.add_argument("streams", nargs="*", default=["germeval", "germeval-dates", "arxiv"])
     parser.add_argument("--seeds", type=int, default=2)
     asked = parser.parse_args()
-    header = ["Corpus", "Seed", "Precision", "Recall", "Accepted", "Answers", "Precision at the first t"]
+    header = ["Stream", "Seed", "Precision", "Recall", "Accepted", "Answers", "Precision at the first t"]
     report.table(
-        "In percent", header, [play(name, seed) for name in asked.corpora for seed in range(asked.seeds)]
+        "In percent", header, [play(name, seed) for name in asked.streams for seed in range(asked.seeds)]
     )
 
 
