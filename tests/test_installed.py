@@ -31,6 +31,9 @@ def test_the_demo_runs_from_the_wheel_and_its_link_and_curl_line_work(tmp_path, 
             url, json=json.loads(body), headers=dict([key.split(": ")]), timeout=120
         ).json()
         assert decision["best_guess"]
+        assert json.loads(body)["text"].endswith(
+            "Ferrovane’s acquisition of rival steel maker Brackwater after it agreed to sell one mill"
+        )
         desk = browser.get(re.search(r"http://\S+", printed)[0], headers={"Accept": "text/html"}, timeout=120)
         assert desk.url.endswith("/projects/default/review")
         dashboard = browser.get(f"{server.url}/projects/default/", timeout=120).text

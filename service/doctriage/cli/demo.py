@@ -1,7 +1,6 @@
 """doctriage demo"""
 
 import json
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import closing
@@ -113,13 +112,14 @@ def _learn(project: Project, train: Path, options: ReadOptions) -> None:
 
 
 def _decide(project: Project, incoming: Path | None, options: ReadOptions, *, audited: bool) -> str:
-    """Returns a short text for the curl line. With no audits, the first items all show their evidence."""
+    """Returns a sentence for the curl line. With no audits, the first items all show their evidence."""
     example, statuses, rate = "", list[str](), project.refreshed().settings.text("audit_rate")
     configure(project, OPERATOR, {"audit_rate": rate if audited else "0"})
     with progress_bar() as progress:
         for documents in chunks(_documents(incoming, options, progress) if incoming else ()):
             statuses += [d.decision.status for d in classification.classify(project.refreshed(), documents)]
-            example = example or " ".join(re.findall(r"\w+", documents[0].text[:200])[:15])
+            # A curly apostrophe needs no quoting in a shell.
+            example = example or documents[0].text[:200].partition(". ")[0].replace("'", "’")
     say(f"Decided {len(statuses):,} incoming documents; {statuses.count('review'):,} wait for review.")
     monitor.monitor(configure(project, OPERATOR, {"audit_rate": rate}))
     return example or "Your text goes here."
