@@ -41,6 +41,12 @@ _TAKE_OVER_AFTER = timedelta(minutes=1)
 _LONGEST_NAME = 200
 # A row counts under the first of these that it has in any field.
 _OUTCOMES = ("new", "updated", "kept", "unchanged")
+_MEANINGS = {
+    "single": "one label each",
+    "multi": "any number of labels",
+    "true": "no label is an answer too",
+    "false": "a label is required",
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class Imported:
 
 def describe_settings(settings: Mapping[str, str]) -> list[str]:
     chosen = (", " if len(settings) > 2 else " and ").join(
-        f"{key} to {text}" for key, text in settings.items()
+        f"{key} to {text} ({_MEANINGS[text]})" for key, text in settings.items()
     )
     return [f"Set {chosen}, going by these labels. The settings can change that."] if chosen else []
 

@@ -25,6 +25,7 @@ _USUAL_HEADERS = {
         "inhalt beschreibung nachricht contenu contenido descripción 正文 内容 文本 本文 текст",
         "abstract article comment review sentence utterance tweet question narrative",
         "descrição descrizione beschrijving omschrijving opis описание 描述 説明",
+        "customer_message customer_question customer_comment issue_description problem_description",
     ),
     "label": (
         "subject_uris",

@@ -150,7 +150,9 @@ def test_a_retired_label_does_not_turn_into_none_applies(project, stored):
 
 
 def test_the_first_import_sets_the_mode_and_later_ones_keep_to_it(project):
-    assert world.load(project, [row("oil", "a")]).settings == {"mode": "single", "allow_empty": "false"}
+    first = world.load(project, [row("oil", "a")])
+    assert first.settings == {"mode": "single", "allow_empty": "false"}
+    assert "single (one label each) and allow_empty to false (a label is required)" in first.summary()[0]
     with pytest.raises(InvalidInputError, match="mode is single"):
         world.load(project, [row("corn", "a", "b")])
 

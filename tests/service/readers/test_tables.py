@@ -39,6 +39,11 @@ def test_a_ticket_number_is_the_id(rows):
     assert [row.document.id for row in rows("Ticket #,text,label\n007,a,b\n")] == ["007"]
 
 
+def test_a_customers_message_is_the_text_unless_a_surer_header_is_there(rows):
+    assert [row.document.text for row in rows("Customer message,Branch\na,b\n")] == ["a"]
+    assert [row.document.text for row in rows("Customer message,Body\na,b\n")] == ["b"]
+
+
 def test_a_table_without_a_header_keeps_its_first_row(rows):
     found = rows("where is it,question\nit broke,bug\n", text_column="1", label_column="2")
     assert [(row.document.text, *row.labels) for row in found] == [
