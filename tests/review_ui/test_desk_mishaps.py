@@ -174,6 +174,23 @@ def test_an_answer_waits_for_its_author_through_a_hang_an_expiry_and_a_colleague
     assert answerers(project, "a") == ["ann"]
 
 
+def test_a_document_comes_up_once_though_its_lease_was_let_go(trained, browse):
+    arrive(trained, ALL_TO_REVIEW, "abc")
+    page = browse("bob")
+    with page.expect_response(lambda got: got.url.endswith("/claim") and got.request.post_data_json["ids"]):
+        page.goto("review")
+    showing(page, "a")
+    # A renewal would put things right, but only after a minute.
+    page.route("**/renew", lambda route: route.abort())
+    # As when the same desk is closed in another tab.
+    with page.expect_response("**/release"):
+        page.evaluate("dispatchEvent(new Event('pagehide'))")
+    for id in "abc":
+        showing(page, id)
+        page.keyboard.press("Enter")
+    expect(page.locator("#finished")).to_be_visible()
+
+
 def test_a_sign_in_ends_when_its_time_is_up(project, signed_in, clock):
     ann, claim = signed_in("reviewer"), "/projects/default/review/claim"
     clock.now += tokens.LIFETIMES["session"] - timedelta(minutes=1)
