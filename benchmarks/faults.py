@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks import report, stage
 from benchmarks.traffic import REFUSED, Client, Traffic, discrepancies, misheard
 from doctriage import store
+from doctriage.admin import configuration
 from doctriage.domain.roles import OPERATOR
 from doctriage.readers import Row
 from doctriage.runtime.deployment import Deployment
@@ -44,6 +45,8 @@ class Phase:
 
 class Run:
     def __init__(self, project: Project, client: Client, load: Load) -> None:
+        # The reviewer here always gives one label, so steering would soon accept nothing, and idle the feed.
+        configuration.configure(project, OPERATOR, {"threshold": "1"})
         self._project, self._client, self._load = project, client, load
         self._texts = [row.document.text for row in load.training]
         self._bulks: dict[str, list[str]] = {}
@@ -96,6 +99,7 @@ class Run:
             if len(self._client.call("GET", f"{path}/results").data.splitlines()) != len(ids):
                 self.problems.append(f"{path} lacks results")
         self.problems += discrepancies(self._project, self.documents, self.traffic.reviews)
+        self.traffic.hear_the_rest()
         self.problems += misheard(self._project, self.traffic.heard)
 
     @property

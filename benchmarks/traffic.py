@@ -92,9 +92,16 @@ class Traffic:
                     self.reviews.append(id)
 
     def _follow(self) -> None:
-        while page := self._insist("GET", f"/events?after={self.heard[-1]['cursor'] if self.heard else 0}"):
+        while page := self._insist("GET", self._next_page()):
             self.heard += page.json()["events"]
             self._stopping.wait(5 * _PAUSE)
+
+    def hear_the_rest(self) -> None:
+        while rest := self._client.call("GET", self._next_page()).json()["events"]:
+            self.heard += rest
+
+    def _next_page(self) -> str:
+        return f"/events?after={self.heard[-1]['cursor'] if self.heard else 0}"
 
     def _insist(self, method: str, path: str, **options: Any) -> urllib3.BaseHTTPResponse | None:
         while not self._stopping.wait(_PAUSE):
@@ -113,7 +120,7 @@ class Traffic:
 def misheard(project: Project, heard: Sequence[Mapping[str, Any]]) -> list[str]:
     """Every way in which what a reader heard, as it happened, differs from the feed as it stands now."""
     with project.read() as tx:
-        feed = [(e.cursor, e.id, e.revision) for e in store.events.after(tx, 0, len(heard))]
+        feed = [(e.cursor, e.id, e.revision) for e in store.events.after(tx, 0, len(heard) + 1)]
     told, latest = [(e["cursor"], e["id"], e["revision"]) for e in heard], dict[str, int]()
     problems = [] if told and told == feed else ["the feed's reader missed or repeated an event"]
     for _, id, revision in told:
