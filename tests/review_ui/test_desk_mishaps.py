@@ -174,7 +174,8 @@ def test_an_answer_waits_for_its_author_through_a_hang_an_expiry_and_a_colleague
     assert answerers(project, "a") == ["ann"]
 
 
-def test_a_document_comes_up_once_though_its_lease_was_let_go(trained, browse):
+@pytest.mark.parametrize("comes_back", ["while on screen", "once answered"])
+def test_a_document_comes_up_once_though_its_lease_was_let_go(trained, browse, comes_back):
     arrive(trained, ALL_TO_REVIEW, "abc")
     page = browse("bob")
     with page.expect_response(lambda got: got.url.endswith("/claim") and got.request.post_data_json["ids"]):
@@ -185,9 +186,19 @@ def test_a_document_comes_up_once_though_its_lease_was_let_go(trained, browse):
     # As when the same desk is closed in another tab.
     with page.expect_response("**/release"):
         page.evaluate("dispatchEvent(new Event('pagehide'))")
-    for id in "abc":
-        showing(page, id)
+    slow = []
+    page.route("**/claim", lambda route: slow.append(route), times=1)
+    page.keyboard.press("Enter")
+    showing(page, "b")
+    wait_for(lambda: page.wait_for_timeout(10) or slow, "the claim")
+    if comes_back == "once answered":
         page.keyboard.press("Enter")
+    with page.expect_response(lambda got: got.url.endswith("/claim") and got.json()["item"]["id"] == "c"):
+        slow[0].continue_()
+    if comes_back == "while on screen":
+        page.keyboard.press("Enter")
+    showing(page, "c")
+    page.keyboard.press("Enter")
     expect(page.locator("#finished")).to_be_visible()
 
 

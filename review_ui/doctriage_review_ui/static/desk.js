@@ -91,8 +91,8 @@ async function fill() {
   while (held.length < HELD) {
     const item = await fetchItem("claim", { ids: heldIds() });
     if (!item) break;
-    // One whose lease had ended, as when another tab let it go, comes back while it is still here.
-    if (!held.some(({ id }) => id === item.id)) held.push(item);
+    // One whose lease had ended, as when another tab let it go, comes back while it is here or its answer is unsent.
+    if (!heldIds().includes(item.id)) held.push(item);
     draw();
   }
 }
