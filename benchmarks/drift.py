@@ -61,24 +61,28 @@ def play(name: str, seed: int) -> Replay:
     return result
 
 
-def figures(result: Replay) -> dict[str, float]:
+def figures(result: Replay) -> dict[str, float | None]:
+    """Where nothing was accepted, no share of it is right."""
     return {
-        "Right": result.steered.right or 0,
+        "Right": result.steered.right,
         "Worst period": min(p.steered.right for p in result.periods if p.steered.right is not None),
         "Accepted": result.steered.accepted,
         "Answers": result.answers / sum(period.documents for period in result.periods),
         **{state.title(): result.promise.get(state, 0) for state in ("kept", "broken", "unverified")},
-        "Frozen: right": result.frozen.right or 0,
+        "Frozen: right": result.frozen.right,
         "Frozen: accepted": result.frozen.accepted,
-        "Fixed t: right": result.fixed.right or 0,
+        "Fixed t: right": result.fixed.right,
         "Fixed t: accepted": result.fixed.accepted,
         "Hindsight: accepted": result.hindsight or 0,
     }
 
 
-def summary(column: str, values: list[float]) -> str:
+def summary(column: str, by_seed: list[float | None]) -> str:
+    if not (values := [value for value in by_seed if value is not None]):
+        return "nothing accepted"
     worst = max if column in ("Answers", "Broken", "Unverified") else min
-    return f"{report.percent(mean(values))} ({report.percent(worst(values))})"
+    seeds = f", {len(values)} of {len(by_seed)} seeds" if len(values) < len(by_seed) else ""
+    return f"{report.percent(mean(values))} ({report.percent(worst(values))}{seeds})"
 
 
 def main() -> None:
