@@ -115,7 +115,8 @@ def expectation(project: Project) -> str:
     offer = alternative(project, point)
     if offer and offer.is_worthwhile and not project.settings.is_partial:
         return (
-            f"{sentence} Single labels can be trusted, though: with target_measure precision, it would give "
+            f"{sentence} Single labels can be trusted, though. If the target counted only the labels given "
+            "(target_measure precision), it would give "
             f"{figures.percent(offer.recall)} of the labels that apply, "
             f"{figures.percent(offer.precision)} of them right."
         )
