@@ -9,15 +9,12 @@ from sklearn.svm import LinearSVC
 from doctriage_models.arrays import Floats, Integers, Mask, Sparse, compiled
 from doctriage_models.learners.one_vs_rest import Line, Problem
 from doctriage_models.learners.relevance import fit_line, fit_lines, stretched
-from doctriage_models.splits import FOLDS
 
 MIN_NEGATIVES = 500
 # Sentence vectors bring more negatives near the boundary than words do.
 MIN_NEGATIVES_WITH_ENCODER = 1_500
 NEGATIVES_PER_POSITIVE = 2
 TOLERANCE = 0.1
-# The most sets of rows: the whole, the folds and the check forward in time.
-_LANES = FOLDS + 2
 
 
 def solve(matrix: Any, positive: Mask, importance: Floats, problem: Problem) -> tuple[Floats, float]:
@@ -66,23 +63,26 @@ def _margins(problem: Problem, lines: Sequence[Line]) -> Floats:
         used[line.features] = True
     # Row 0 stands for all the features that no line has.
     places = (used.cumsum() * used).astype(np.uint32)
-    table = np.zeros((np.count_nonzero(used) + 1, 2 * _LANES), np.float32)
-    for lane, line in enumerate(lines):
-        table[places[line.features], lane] = line.weights
-        table[places[line.features], _LANES + lane] = line.boosts
-    return _apply(problem.matrix, places, table)[: len(lines)]
+    table = np.zeros((np.count_nonzero(used) + 1, len(lines), 2), np.float32)
+    for number, line in enumerate(lines):
+        table[places[line.features], number] = np.column_stack([line.weights, line.boosts])
+    return _apply(problem.matrix, places, table)
 
 
 @compiled
 def _apply(matrix: Sparse, places: Integers, table: Floats) -> Floats:
-    margins, sums = np.empty((_LANES, len(matrix.starts) - 1), np.float32), np.empty(2 * _LANES, np.float32)
+    margins = np.empty((table.shape[1], len(matrix.starts) - 1), np.float32)
+    found, values = np.empty(len(places), np.uint32), np.empty(len(places), np.float32)
     for row in range(margins.shape[1]):
-        sums[:] = 0
+        # The features that count are gathered once for all lines, with no branch to mispredict.
+        count = np.uint64(0)
         for i in range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1])):
-            place, value = places[np.uint32(matrix.columns[i])], matrix.values[i]
-            for lane in range(_LANES):
-                sums[lane] += table[place, lane] * value
-                sums[_LANES + lane] += table[place, _LANES + lane] * value * value
-        for lane in range(_LANES):
-            margins[lane, row] = sums[lane] / np.sqrt(1 + sums[_LANES + lane])
+            found[count], values[count] = places[np.uint32(matrix.columns[i])], matrix.values[i]
+            count += np.uint64(found[count] > 0)
+        for line in range(len(margins)):
+            total, square = np.float32(0), np.float32(0)
+            for i in range(count):
+                total += table[found[i], line, 0] * values[i]
+                square += table[found[i], line, 1] * values[i] * values[i]
+            margins[line, row] = total / np.sqrt(1 + square)
     return margins
