@@ -166,6 +166,20 @@ def test_leaving_out_easy_negatives_costs_no_accuracy(corpus, monkeypatch):
     assert quick == pytest.approx(train(examples, SINGLE).held_out.record().right.mean(), abs=0.004)
 
 
+def test_every_fold_mines_negatives_until_it_is_as_good_as_with_all_of_them(corpus, monkeypatch):
+    examples = [
+        Example(row["title"], row["text"], frozenset(row["labels"]) & {"math.SP", "math.NA", "math.FA"})
+        for row in corpus("arxiv/all")[:8000]
+    ]
+    data = Dataset(examples, MULTI, no_progress, MemoryCache())
+    row_sets = Plan.of(data).row_sets[:2]
+    mined = learners.fit(data, row_sets, MULTI)
+    monkeypatch.setattr("doctriage_models.learners.svm.MIN_NEGATIVES", len(examples))
+    for quick, exact in zip(mined, learners.fit(data, row_sets, MULTI), strict=True):
+        said, meant = quick.margins(data.matrix) > 0, exact.margins(data.matrix) > 0
+        assert (said != meant).sum() < 0.03 * meant.sum()
+
+
 def test_a_cap_on_weights_shrinks_the_model_and_keeps_it_right(trained, stories, monkeypatch):
     monkeypatch.setattr(sys.modules["doctriage_models.learners.one_vs_rest"], "MAX_WEIGHTS", 300)
     capped = train(stories(40), SINGLE)

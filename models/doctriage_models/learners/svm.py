@@ -14,6 +14,9 @@ MIN_NEGATIVES = 500
 # Sentence vectors bring more negatives near the boundary than words do.
 MIN_NEGATIVES_WITH_ENCODER = 1_500
 NEGATIVES_PER_POSITIVE = 2
+# Mining goes on while more of the negatives left out than this are over halfway through the margin.
+VIOLATION, VIOLATORS_PER_POSITIVE = -0.5, 0.1
+MAX_ROUNDS = 6
 TOLERANCE = 0.1
 
 
@@ -24,23 +27,35 @@ def solve(matrix: Any, positive: Mask, importance: Floats, problem: Problem) -> 
 
 
 def fit_label(problem: Problem, positive: Mask) -> list[Line]:
-    """Only the negatives nearest the boundary shape an SVM, so the rest are left out.
+    """Hard negative mining. Only the negatives inside its margin shape an SVM, so the rest are left out.
 
-    Each set of rows finds its own, or a fold would be told where the documents that test it lie.
+    Each set of rows mines its own, or a fold would be told where the documents that test it lie.
     """
     least = MIN_NEGATIVES_WITH_ENCODER if problem.width > problem.text_width else MIN_NEGATIVES
     room = least + NEGATIVES_PER_POSITIVE * int(positive.sum())
     if np.count_nonzero(problem.row_sets[0] & ~positive) <= 2.5 * room:
         return fit_lines(solve, problem, positive)
-    centroids = [_centroid(problem, positive, number) for number in range(len(problem.row_sets))]
-    (nearness, everything), *splits = zip(_margins(problem, centroids), problem.row_sets, strict=True)
-    working = positive | _hardest(nearness, everything & ~positive, room)
-    [nearness] = _margins(problem, [fit_line(solve, problem, positive, 0, working)])
-    # The draft's negatives stay: they look easy only because it learnt from them.
-    chosen = [working | _hardest(nearness, everything & ~working, room)]
-    # A split saves the draft. That costs it a fifth of a point, so its figures err on the safe side.
-    chosen += [positive | _hardest(nearness, rows & ~positive, 3 * room // 2) for nearness, rows in splits]
-    return [fit_line(solve, problem, positive, number, rows) for number, rows in enumerate(chosen)]
+    lines = [_centroid(problem, positive, number) for number in range(len(problem.row_sets))]
+    working = {
+        number: positive | _hardest(nearness, problem.row_sets[number] & ~positive, room // 2)
+        for number, nearness in enumerate(_margins(problem, lines))
+    }
+    for round_ in range(MAX_ROUNDS):
+        for number, rows in working.items():
+            lines[number] = fit_line(solve, problem, positive, number, rows)
+        for number, margins in zip(
+            list(working), _margins(problem, [lines[n] for n in working]), strict=True
+        ):
+            among = problem.row_sets[number]
+            inside = among & ~working[number] & (margins > -1)
+            violators = np.count_nonzero(inside & (margins > VIOLATION))
+            if not inside.any() or (round_ and violators <= VIOLATORS_PER_POSITIVE * positive[among].sum()):
+                del working[number]
+            else:
+                working[number] |= _hardest(margins, inside, room)
+        if not working:
+            break
+    return lines
 
 
 def _hardest(nearness: Floats, among: Mask, count: int) -> Mask:
@@ -57,7 +72,7 @@ def _centroid(problem: Problem, positive: Mask, row_set: int) -> Line:
 
 
 def _margins(problem: Problem, lines: Sequence[Line]) -> Floats:
-    """Lines by documents, less the bias, in one pass over the matrix."""
+    """Lines by documents, in one pass over the matrix."""
     used = np.zeros(problem.width, bool)
     for line in lines:
         used[line.features] = True
@@ -66,7 +81,7 @@ def _margins(problem: Problem, lines: Sequence[Line]) -> Floats:
     table = np.zeros((np.count_nonzero(used) + 1, len(lines), 2), np.float32)
     for number, line in enumerate(lines):
         table[places[line.features], number] = np.column_stack([line.weights, line.boosts])
-    return _apply(problem.matrix, places, table)
+    return _apply(problem.matrix, places, table) + np.array([[line.bias] for line in lines], np.float32)
 
 
 @compiled
