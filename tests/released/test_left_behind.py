@@ -131,6 +131,11 @@ def test_an_answer_belongs_to_whoever_had_the_name_at_the_time(insert, deploymen
                 reopening.undo(project, ann, "mixed")
 
 
+def test_what_people_have_answered_still_counts_in_the_live_record(insert, deployment):
+    with closing(Service(deployment)) as service, service.project("default").read() as tx:
+        assert [each.pk for each in store.live_record.sampled(tx, "review", 10, answered=True)] == [2]
+
+
 def test_a_stored_project_keeps_its_audit_rate(insert, deployment):
     with closing(Service(deployment)) as service:
         assert [service.ensure_project(name).settings.audit_rate for name in ("default", "new")] == [

@@ -57,7 +57,10 @@ class Labelled:
 
 
 def add(tx: Transaction, new: Iterable[NewAnswer]) -> None:
-    tx.insert(answers, ({**vars(answer), "created_at": tx.now} for answer in new))
+    if rows := [{**vars(answer), "created_at": tx.now} for answer in new]:
+        tx.insert(answers, rows)
+        sampled = (tx.about(decisions, [row["document"] for row in rows]), decisions.c.sample.is_not(None))
+        tx.run(decisions.update().where(*sampled).values(answered=True))
 
 
 def supersede(tx: Transaction, documents: Collection[int]) -> None:

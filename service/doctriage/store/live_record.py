@@ -54,7 +54,8 @@ def sampled(tx: Transaction, kind: str, limit: int, *, answered: bool = False) -
     """The latest of one kind of sample, newest first by when they were decided."""
     query = select(decisions).where(tx.owns(decisions), decisions.c.sample == kind)
     if answered:
-        query = query.where(exists().where(alongside(answers, decisions), answers.c.standing))
+        still_is = exists().where(alongside(answers, decisions), answers.c.standing)
+        query = query.where(decisions.c.answered, still_is)
     rows = tx.run(query.order_by(decisions.c.pk.desc()).limit(limit)).all()
 
     columns = answers.c["pk", "document", "revision", "kind", "labels", "created_at"]

@@ -182,10 +182,13 @@ def _reserve_content(tx: Transaction, item: Item) -> None:
 
 
 def _is_held(tx: Transaction, fingerprint: ColumnElement[str] | str) -> ColumnElement[bool]:
-    twin = queue.alias("twin").c
-    return exists().where(
-        twin.project == tx.project, twin.fingerprint == fingerprint, twin.leased_until > tx.now
-    )
+    twin = queue.alias("twin")
+    return exists().where(twin.c.fingerprint == fingerprint, _is_leased(tx, twin))
+
+
+def _is_leased(tx: Transaction, items: FromClause = queue) -> ColumnElement[bool]:
+    # "> ''" reads as "is not null", in a form that both engines answer from the index.
+    return and_(items.c.project == tx.project, items.c.leased_by > "", items.c.leased_until > tx.now)
 
 
 def free_on(tx: Transaction, document: int, wanted: Filter, reviewer: str) -> list[Item]:
@@ -214,9 +217,8 @@ def count(tx: Transaction, wanted: Filter, limit: int) -> int:
 
 
 def held_by_others(tx: Transaction, reviewer: str) -> int:
-    # "> ''" reads as "is not null", in a form that both engines answer from the index.
-    leased = (queue.c.project == tx.project, queue.c.leased_by > "", queue.c.leased_until > tx.now)
-    query = select(func.count(queue.c.document.distinct())).where(*leased, queue.c.leased_by != reviewer)
+    theirs = (_is_leased(tx), queue.c.leased_by != reviewer)
+    query = select(func.count(queue.c.document.distinct())).where(*theirs)
     return int(tx.run(query).scalar_one())
 
 

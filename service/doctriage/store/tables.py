@@ -206,11 +206,19 @@ decisions = Table(
     required("oversampling", Double, server_default="1"),
     # "audit", "shadow" or "review" if it was put to people, whose answer then counts in the live record.
     Column("sample", Text),
+    # Whether a sample has ever had an answer. Its index leads past a backlog of any length.
+    required("answered", Boolean, server_default=false()),
     required("body", Json),
     # Most of a decision, so they are compressed. The first format has them in the body.
     Column("scores", LargeBinary),
     Index(None, "project", "field", "pk"),
     Index(None, "project", "field", "sample", "pk"),
+    Index(
+        "ix_decisions_answered",
+        *("project", "field", "sample", "pk"),
+        sqlite_where=text("answered = 1"),
+        postgresql_where=text("answered"),
+    ),
     sqlite_autoincrement=True,
 )
 
