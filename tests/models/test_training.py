@@ -161,8 +161,9 @@ def test_chinese_headlines_are_learnt(corpus):
 def test_leaving_out_easy_negatives_costs_no_accuracy(corpus, monkeypatch):
     rows = corpus("banking77/train")[:3000]
     examples = [Example("", row["text"], frozenset(row["labels"])) for row in rows]
+    monkeypatch.setattr("doctriage_models.learners.svm.WORTH_MINING", 0)
     quick = train(examples, SINGLE).held_out.record().right.mean()
-    monkeypatch.setattr("doctriage_models.learners.svm.MIN_NEGATIVES", len(examples))
+    monkeypatch.setattr("doctriage_models.learners.svm.WORTH_MINING", np.inf)
     assert quick == pytest.approx(train(examples, SINGLE).held_out.record().right.mean(), abs=0.004)
 
 
@@ -173,8 +174,9 @@ def test_every_fold_mines_negatives_until_it_is_as_good_as_with_all_of_them(corp
     ]
     data = Dataset(examples, MULTI, no_progress, MemoryCache())
     row_sets = Plan.of(data).row_sets[:2]
+    monkeypatch.setattr("doctriage_models.learners.svm.WORTH_MINING", 0)
     mined = learners.fit(data, row_sets, MULTI)
-    monkeypatch.setattr("doctriage_models.learners.svm.MIN_NEGATIVES", len(examples))
+    monkeypatch.setattr("doctriage_models.learners.svm.WORTH_MINING", np.inf)
     for quick, exact in zip(mined, learners.fit(data, row_sets, MULTI), strict=True):
         said, meant = quick.margins(data.matrix) > 0, exact.margins(data.matrix) > 0
         assert (said != meant).sum() < 0.03 * meant.sum()
@@ -189,6 +191,7 @@ def test_a_cap_on_weights_shrinks_the_model_and_keeps_it_right(trained, stories,
 
 def test_a_fold_learns_nothing_from_the_labels_that_test_it(stories, monkeypatch):
     monkeypatch.setattr("doctriage_models.learners.svm.MIN_NEGATIVES", 5)
+    monkeypatch.setattr("doctriage_models.learners.svm.WORTH_MINING", 0)
     examples = [*stories(100, noise=0.3)[80:]]
     data = Dataset(examples, SINGLE, no_progress, MemoryCache())
     plan = Plan.of(data)

@@ -17,6 +17,8 @@ NEGATIVES_PER_POSITIVE = 2
 # Mining goes on while more of the negatives left out than this are over halfway through the margin.
 VIOLATION, VIOLATORS_PER_POSITIVE = -0.5, 0.1
 MAX_ROUNDS = 6
+# Up to this many rounds' worth of negatives, one fit on all of them is quicker.
+WORTH_MINING = 5
 TOLERANCE = 0.1
 
 
@@ -33,7 +35,7 @@ def fit_label(problem: Problem, positive: Mask) -> list[Line]:
     """
     least = MIN_NEGATIVES_WITH_ENCODER if problem.width > problem.text_width else MIN_NEGATIVES
     room = least + NEGATIVES_PER_POSITIVE * int(positive.sum())
-    if np.count_nonzero(problem.row_sets[0] & ~positive) <= 2.5 * room:
+    if np.count_nonzero(problem.row_sets[0] & ~positive) <= WORTH_MINING * room:
         return fit_lines(solve, problem, positive)
     lines = [_centroid(problem, positive, number) for number in range(len(problem.row_sets))]
     working = {
