@@ -14,7 +14,7 @@ MIN_NEGATIVES = 500
 # Sentence vectors bring more negatives near the boundary than words do.
 MIN_NEGATIVES_WITH_ENCODER = 1_500
 NEGATIVES_PER_POSITIVE = 2
-# Mining goes on while more of the negatives left out than this are over halfway through the margin.
+# A violator is a negative that was left out and lies over halfway through the margin. A few do no harm.
 VIOLATION, VIOLATORS_PER_POSITIVE = -0.5, 0.1
 MAX_ROUNDS = 6
 # Up to this many rounds' worth of negatives, one fit on all of them is quicker.
@@ -45,9 +45,8 @@ def fit_label(problem: Problem, positive: Mask) -> list[Line]:
     for round_ in range(MAX_ROUNDS):
         for number, rows in working.items():
             lines[number] = fit_line(solve, problem, positive, number, rows)
-        for number, margins in zip(
-            list(working), _margins(problem, [lines[n] for n in working]), strict=True
-        ):
+        unfinished = _margins(problem, [lines[number] for number in working])
+        for number, margins in zip(list(working), unfinished, strict=True):
             among = problem.row_sets[number]
             inside = among & ~working[number] & (margins > -1)
             violators = np.count_nonzero(inside & (margins > VIOLATION))
